@@ -1,0 +1,1 @@
+"""Reads compiled files without loading them."""
