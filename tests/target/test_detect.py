@@ -64,3 +64,9 @@ def test_the_tool_is_run_from_the_path_but_not_from_the_project(tmp_path, monkey
     monkeypatch.chdir(tmp_path / "bin")
     monkeypatch.setenv("PATH", ".")
     assert detect.host_hardware()[0] == TargetRequest()
+
+
+@pytest.mark.parametrize(("release", "version"), [("14.6.1", "14"), ("10.15.7", "10.15"), ("", None)])
+def test_macos(monkeypatch, release, version):
+    monkeypatch.setattr(detect.platform, "mac_ver", lambda: (release, ("", "", ""), "x86_64"))
+    assert detect.host_macos() == version

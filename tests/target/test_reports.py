@@ -100,3 +100,8 @@ def test_bad_files(tmp_path, content, complaint):
         path.write_bytes(content)
     with pytest.raises(InputError, match=f"smi.txt: .*{complaint}"):
         read_report(path)
+
+
+@pytest.mark.parametrize(("system", "version"), [("macOS 14.5 (arm64)", "14"), ("Mac OSX 10.15.7", "10.15")])
+def test_collect_env_names_the_macos(system, version):
+    assert parse_report(f"OS: {system}\n")[0].macos == version

@@ -56,6 +56,27 @@ def test_precedence(requests, expected):
     assert describe(resolve(*requests)) == expected
 
 
+@pytest.mark.parametrize(
+    ("here", "requests", "expected"),
+    [
+        ("macos-x86_64", [], "macos-x86_64 (macOS 13)"),
+        ("macos-x86_64", [Request(macos="10.15.7")], "macos-x86_64 (macOS 10.15)"),
+        ("macos-x86_64", [Request(platform="macos-x86_64")], "macos-x86_64"),  # as in a header without the version
+        ("linux-x86_64", [Request(macos="14.5")], "macos-arm64 (macOS 14)"),
+        ("linux-x86_64", [Request(macos="10.16"), Request(platform="linux")], "macos-arm64 (macOS 11)"),
+        ("linux-x86_64", [Request(macos="12"), Request(platform="mac-x64", macos="15")], "macos-x86_64 (macOS 12)"),
+        ("linux-x86_64", [Request(platform="windows"), Request(macos="12")], "windows-x86_64"),
+    ],
+)
+def test_the_macos_version(monkeypatch, here, requests, expected):
+    monkeypatch.setattr(detect, "host_platform", lambda: here)
+    monkeypatch.setattr(detect, "host_macos", lambda: "13")
+    monkeypatch.setattr(detect, "host_hardware", lambda: (Request(), []))
+    target = resolve(*requests)
+    assert describe(target) == f"Python 3.11, {expected}, no GPU given"
+    assert resolve(as_request(target), detect=False) == target
+
+
 def test_without_detection_the_hardware_here_is_ignored():
     assert describe(resolve(detect=False)) == "Python 3.11, linux-x86_64, no GPU given"
 
@@ -103,6 +124,9 @@ def test_python_from_the_project(project, python):
         (Request(cpu=True, cuda="12.4"), "no GPU"),
         (Request(gpu=("A100", "MI300X")), "both NVIDIA and AMD"),
         (Request(platform="macos", cuda="12.4"), "macOS"),
+        (Request(macos="sonoma"), "not a macOS version"),
+        (Request(macos="10"), "not a macOS version"),
+        (Request(macos="10.15"), "does not run on Arm"),
         (Request(machine="collab"), "did you mean colab"),
     ],
 )

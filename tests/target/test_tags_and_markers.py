@@ -2,7 +2,7 @@ import pytest
 from packaging.markers import Marker, default_environment
 
 from torchpin.model.target import Target
-from torchpin.target.markers import marker_environment
+from torchpin.target.markers import applies, marker_environment
 from torchpin.target.pythons import KNOWN_MINORS, full_version
 from torchpin.target.tags import wheel_tags
 
@@ -40,3 +40,8 @@ def test_no_marker_is_left_to_the_host():
 def test_full_version():
     assert KNOWN_MINORS[0] == "3.6"
     assert [full_version(text) for text in ("3.6", "3.10.4", "3.99")] == ["3.6.15", "3.10.4", "3.99.0"]
+
+
+@pytest.mark.parametrize(("macos", "darwin"), [("10.15", 19), ("13", 22), ("26", 25), (None, 25)])
+def test_the_kernel_release_follows_the_macos(macos, darwin):
+    assert applies(f"platform_release == '{darwin}.0.0'", Target("3.12.1", "macos", macos=macos))

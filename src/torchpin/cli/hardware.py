@@ -5,7 +5,7 @@ from torchpin.cli.options import BESIDES_TARGET, shared_flags
 from torchpin.model.settings import Options
 
 
-@shared_flags(without=("glibc", "build", *BESIDES_TARGET))
+@shared_flags(without=("glibc", "macos", "build", *BESIDES_TARGET))
 def command(
     options: Options,
     output_format: flags.OutputFormat = flags.Format.text,

@@ -17,6 +17,7 @@ TARGET = {
     "python": Annotated[str | None, Option("--python", metavar="X.Y|auto", help="The target's interpreter.")],
     "platform": Annotated[str | None, Option("--platform", metavar="SYSTEM[-ARCH]", help="linux, windows or macos.")],
     "glibc": Annotated[str | None, Option("--glibc", metavar="X.Y", help="The glibc of an older Linux target.")],
+    "macos": Annotated[str | None, Option("--macos", metavar="VERSION", help="The macOS of the target, such as 14.")],
     "cuda": Annotated[str | None, Option("--cuda", metavar="X.Y", help="The CUDA version that nvidia-smi prints.")],
     "driver": Annotated[str | None, Option("--driver", metavar="VERSION", help="The NVIDIA driver's version.")],
     "rocm": Annotated[str | None, Option("--rocm", metavar="X.Y", help="The installed ROCm version.")],

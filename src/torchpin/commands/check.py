@@ -211,7 +211,7 @@ def check_fresh_install(workspace: Workspace, target: Target, held: Mapping[str,
     installer = manager.program if (manager := manager_of(workspace)) else "pip"
     source = f"what {installer} would install from {listed(list(workspace.project.files_read[:3])) or 'this project'}"
     hint = workspace.project.build_hint if workspace.options.project_indexes else None
-    bare = Target(target.python, target.system, target.machine, target.glibc, build=hint)
+    bare = replace(target.software, build=hint)
     origins = {line.name: line.origin for line in workspace.project.requirements}
     try:
         naive = workspace.resolver(bare)

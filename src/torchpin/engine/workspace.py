@@ -195,10 +195,7 @@ class Workspace:
     def index(self, target: Target, stated_build: str | None = None) -> TorchFamilyIndex:
         """`stated_build` is preferred where the dependency file hints at none."""
         if (target, stated_build) not in self._indexes:
-            software = (target.python, target.platform, target.glibc)
-            twin = next(
-                (index for (t, _), index in self._indexes.items() if (t.python, t.platform, t.glibc) == software), None
-            )
+            twin = next((index for (t, _), index in self._indexes.items() if t.software == target.software), None)
             self._indexes[target, stated_build] = TorchFamilyIndex(
                 twin.base if twin else TargetIndex(self._packages_for(target), target, self.as_of, self.on_progress),
                 self.http,

@@ -14,7 +14,6 @@ from torchpin.index.torch.catalogue import TORCH, is_family
 from torchpin.model.advice import Advice
 from torchpin.model.errors import InputError
 from torchpin.model.release import Release
-from torchpin.model.target import Target
 from torchpin.project.builder import all_of
 from torchpin.project.managers.base import Manager, ToolPin, folder_of
 from torchpin.solve.search.domain import ANY_BUILD
@@ -157,9 +156,7 @@ def _strays(workspace: Workspace, advice: Advice, locked: Mapping[str, str], pin
     """The packages of which a resolver that knows only metadata would take another version."""
     target, torch = advice.target, advice.releases.get(TORCH)
     build = torch.build if torch and torch.torch_index_url else None
-    naive = workspace.with_project(advice.project).resolver(
-        Target(target.python, target.system, target.machine, target.glibc, build=build)
-    )
+    naive = workspace.with_project(advice.project).resolver(replace(target.software, build=build))
     problem = Problem(naive.index, AllKnowledge(), naive.problem.overrides, naive.provided)
     held = {name: release.version.public + ANY_BUILD for name, release in advice.releases.items() if name in pinned}
     outcome = search(problem, replace(naive.goal, held=held, liked=locked))
@@ -203,7 +200,7 @@ def _serves_oldest_python(workspace: Workspace, advice: Advice, release: Release
     oldest = min((v for v in map(full_version, KNOWN_MINORS) if v in allowed), key=Version, default=target.python)
     if not advice.project.requires_python or Version(oldest).release[:2] >= Version(target.python).release[:2]:
         return True
-    index = workspace.index(Target(oldest, target.system, target.machine, target.glibc))
+    index = workspace.index(replace(target.software, python=oldest))
     same = (each for each in index.releases(release.name) or () if each.version.public == release.version.public)
     return any(not each.rejection and not index.metadata(each).rejection for each in same)
 

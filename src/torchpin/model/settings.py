@@ -21,6 +21,7 @@ class TargetRequest:
     build: str | None = None
     machine: str | None = None  # a well-known machine from constraints_db, such as "colab"
     hardware_file: Path | None = None  # saved output of nvidia-smi or collect_env
+    macos: str | None = None  # "14", "14.5" or "10.15"
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,7 @@ class Target:
     gpus: tuple[Gpu, ...] = ()  # each model once; empty when no model is known
     gpu_count: int = 0
     build: str | None = None  # the one build that the user insists on
+    macos: str | None = None  # "14" or "10.15"; None: the current release
 
     @property
     def python_minor(self) -> str:
@@ -34,3 +35,13 @@ class Target:
     @property
     def platform(self) -> str:
         return f"{self.system}-{self.machine}"
+
+    @property
+    def system_version(self) -> str | None:
+        """What limits the wheels that the platform takes, such as "glibc 2.17" or "macOS 13"."""
+        return f"glibc {self.glibc}" if self.glibc else f"macOS {self.macos}" if self.macos else None
+
+    @property
+    def software(self) -> "Target":
+        """As an installer sees it: without the GPUs, their driver and the build."""
+        return Target(self.python, self.system, self.machine, self.glibc, macos=self.macos)

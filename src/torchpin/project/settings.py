@@ -13,7 +13,7 @@ from torchpin.project.syntax.toml_file import Key, TomlFile
 from torchpin.project.text_file import read_text
 from torchpin.text import did_you_mean
 
-_TARGET_VERSIONS = ("python", "glibc", "cuda", "driver", "rocm")
+_TARGET_VERSIONS = ("python", "glibc", "macos", "cuda", "driver", "rocm")
 _TARGET_KEYS = (*_TARGET_VERSIONS, "platform", "cpu", "gpu", "gpus", "build", "machine", "hardware-file")
 _KEYS = (
     *_TARGET_KEYS,
@@ -128,6 +128,7 @@ def _target(table: _Table) -> TargetRequest:
         python=table.version("python"),
         platform=table.text("platform"),
         glibc=table.version("glibc"),
+        macos=table.version("macos"),
         cuda=table.version("cuda"),
         driver=table.version("driver"),
         rocm=table.version("rocm"),

@@ -55,6 +55,7 @@ def target_json(target: Target, name: str | None = None) -> Json:
     optional = {
         "name": name,
         "glibc": target.glibc,
+        "macos": target.macos,
         "cuda": target.cuda,
         "driver": target.driver,
         "rocm": target.rocm,

@@ -8,7 +8,7 @@ def describe(target: Target) -> str:
     """For example "Python 3.10, linux-x86_64, 2 x A100 (sm_80), driver 535.104.05 (CUDA 12.2)"."""
     parts = (
         f"Python {target.python_minor}",
-        target.platform + (f" (glibc {target.glibc})" if target.glibc else ""),
+        target.platform + (f" ({target.system_version})" if target.system_version else ""),
         _gpus(target),
         describe_driver(target),
         f"build {target.build}" if target.build else None,

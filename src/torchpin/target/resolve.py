@@ -29,14 +29,16 @@ def resolve_target(
     findings: list[Finding] = []
     sources = [source for request in requests for source in _expanded(request, findings)]
     hardware = _merged_hardware(sources)
-    stated = next((source.platform for source in sources if source.platform), None)
     glibc = next((source.glibc for source in sources if source.glibc), None)
+    macos = next((source.macos for source in sources if source.macos), None)
     here = _host_platform() if detect else None
+    stated = _stated_platform(sources, here)
     elsewhere = any(request.machine or request.hardware_file for request in requests)
 
     system, machine = _platform(stated, None if elsewhere else here, hardware)
     if f"{system}-{machine}" == here and not elsewhere:
         glibc = glibc or (None if stated else host.host_glibc())
+        macos = macos or (None if stated else host.host_macos())
         if _accelerator(hardware) is None and hardware.gpus is None:
             found, notes = host.host_hardware()
             hardware = replace(found, build=hardware.build)
@@ -47,6 +49,8 @@ def resolve_target(
         raise InputError(
             "macOS runs neither CUDA nor ROCm", hint="To advise for another machine, add --platform linux."
         )
+    if (system, machine) == ("macos", "arm64") and macos and numbers(macos) < (11,):
+        raise InputError(f"macOS {macos} does not run on Arm", hint="Add --platform macos-x86_64.")
     python = next((source.python for source in sources if source.python), None)
     gpus = _gpus(hardware)
     target = Target(
@@ -61,6 +65,7 @@ def resolve_target(
         gpus=tuple(dict.fromkeys(gpus)),
         gpu_count=(hardware.gpus or len(gpus) or 1) if accelerator in ("cuda", "rocm") else 0,
         build=None if hardware.build == "auto" else hardware.build,
+        macos=macos if system == "macos" else None,
     )
     return target, (*findings, *_doubts(target))
 
@@ -79,6 +84,7 @@ def as_request(target: Target) -> TargetRequest:
         gpu=tuple(map(spelling, target.gpus)),
         gpus=target.gpu_count or None,
         build=target.build,
+        macos=target.macos,
     )
 
 
@@ -138,6 +144,15 @@ def _host_platform() -> str | None:
         return normal_platform(host.host_platform())
     except InputError:
         return None
+
+
+def _stated_platform(sources: Sequence[TargetRequest], here: str | None) -> str | None:
+    """A macOS version means a Mac, unless a source that ranks as high names another system."""
+    platforms = [source.platform for source in sources if source.platform]
+    first = next((source for source in sources if source.platform or source.macos), None)
+    if first is None or first.platform:
+        return next(iter(platforms), None)
+    return next((platform for platform in (*platforms, here or "") if platform.startswith("macos")), "macos")
 
 
 def _platform(stated: str | None, here: str | None, hardware: TargetRequest) -> tuple[System, str]:

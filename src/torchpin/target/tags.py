@@ -9,7 +9,7 @@ from torchpin.model.target import Target
 from torchpin.target.hardware.data import numbers
 
 CURRENT_GLIBC = "2.39"  # Ubuntu 24.04, RHEL 10
-_CURRENT_MACOS = (26, 0)
+CURRENT_MACOS = "26"
 _LEGACY_MANYLINUX = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
 _WINDOWS = {"x86_64": "win_amd64", "arm64": "win_arm64"}
 
@@ -23,7 +23,8 @@ def platform_tags(target: Target) -> list[str]:
     if target.system == "windows":
         return [_WINDOWS[target.machine]]
     if target.system == "macos":
-        return list(mac_platforms(_CURRENT_MACOS, target.machine))
+        major, minor, *_ = (*numbers(target.macos or CURRENT_MACOS), 0)
+        return list(mac_platforms((major, minor), target.machine))
     return list(_linux_platforms(target.glibc or CURRENT_GLIBC, target.machine))
 
 

@@ -25,6 +25,7 @@ def checked(request: TargetRequest) -> TargetRequest:
         python=_value(python, r"(3\.(?:[6-9]|[1-9]\d)(?:\.\d{1,3})?)", "Python version, 3.6 or later", "3.10"),
         platform=None if request.platform is None else normal_platform(request.platform),
         glibc=_value(request.glibc, r"(2\.\d\d?)(?:\.\d+)?", "glibc version", "2.17"),
+        macos=_macos(request.macos),
         cuda=_dotted(_value(request.cuda, r"((?:[5-9]|[1-4]\d)(?:\.\d)?)(?:\.\d+)?", "CUDA version", "12.4")),
         driver=_value(request.driver, r"r?(\d{3,4}(?:\.\d{1,3}){0,2})", "driver version", "535.104.05"),
         rocm=_dotted(_value(request.rocm, r"(\d\d?(?:\.\d\d?)?)(?:\.\d+)?", "ROCm version", "6.2")),
@@ -53,6 +54,12 @@ def _value(text: str | None, pattern: str, meaning: str, example: str) -> str | 
     if meaning == "CUDA version" and text.lower().startswith("cu"):
         hint = "--cuda is the version that nvidia-smi prints; to insist on a build, use --build."
     raise InputError(f"{text[:80]!r} is not a {meaning}", hint=hint)
+
+
+def _macos(text: str | None) -> str | None:
+    """From 11 on, wheel tags name only the major version. 10.16 is what 11 calls itself to old programs."""
+    version = _value(text, r"(10\.(?:9|1[0-6])|1[1-9]|[2-9]\d)(?:\.\d\d?){0,2}", "macOS version", "14")
+    return "11" if version == "10.16" else version
 
 
 def _dotted(version: str | None) -> str | None:

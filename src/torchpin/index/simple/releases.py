@@ -46,7 +46,7 @@ class TargetIndex:
         self._fetches = itertools.count(1)
         cutoff = cutoff_time(as_of)
         self._settled = datetime.fromisoformat(f"{cutoff}Z").timestamp() if cutoff else None
-        self._metadata_scope = f"{__version__} {target.python} {target.platform}"
+        self._metadata_scope = f"{__version__} {target.python} {target.platform} {target.macos}"
         self._releases_scope = f"{self._metadata_scope} {target.glibc} {cutoff}"
         self._releases: Once[Sequence[Release] | None] = Once()
         self._metadata: Once[Metadata] = Once()

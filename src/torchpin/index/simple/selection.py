@@ -108,8 +108,8 @@ class FileChooser:
             rejection = Rejection("python", f"needs Python {refusals[refused.requires_python or '']}")
         else:
             where = f"Python {self._target.python_minor} on " if pythons else ""
-            glibc = f" with glibc {self._target.glibc}" if self._target.glibc else ""
-            rejection = Rejection("no-wheel", f"has no wheel for {where}{self._target.platform}{glibc}")
+            system = f" with {self._target.system_version}" if self._target.system_version else ""
+            rejection = Rejection("no-wheel", f"has no wheel for {where}{self._target.platform}{system}")
         return Release(name, version, None, _first_upload(files), yanked, rejection, False, pythons), compiled
 
     def _wheel_pythons(self, files: Sequence[Link]) -> tuple[str, ...]:

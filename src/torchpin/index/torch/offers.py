@@ -145,7 +145,7 @@ class TorchOffers:
 
     def _listed(self, name: str) -> list[Release]:
         target = self._base.target
-        key = key_for(__version__, self._url, name, target.python, target.platform, target.glibc)
+        key = key_for(__version__, self._url, name, target.python, target.platform, target.system_version)
         head, _, packed = (self._store.get(_OFFERS, key) or b"").partition(b"\n")
         if packed and self._base.packages.is_fresh(name, digests.fetch_time(packed)):
             releases, folders = digests.unpack_releases(name, packed) or [], json.loads(head)

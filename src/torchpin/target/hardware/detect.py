@@ -36,6 +36,16 @@ def host_glibc() -> str | None:
     return None
 
 
+def host_macos() -> str | None:
+    """As installers see it: `platform.mac_ver` says 10.16 in a Python that was built on an old macOS."""
+    if not platform.mac_ver()[0]:
+        return None
+    from packaging.tags import mac_platforms
+
+    _, major, minor, _ = next(mac_platforms()).split("_", 3)
+    return f"10.{minor}" if major == "10" else major
+
+
 def host_hardware() -> tuple[TargetRequest, list[Finding]]:
     """An empty request when no GPU is found. NVIDIA wins over AMD, whose GPU is then usually part of the CPU."""
     request, findings = _nvidia()

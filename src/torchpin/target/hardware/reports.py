@@ -60,6 +60,7 @@ def parse_report(text: str) -> tuple[TargetRequest, list[Finding]]:
         python=_first(r"^Python version: (3\.\d+(?:\.\d+)?)", text),
         platform=_platform(text),
         glibc=_first(r"^Libc version: glibc-(2\.(?:1[7-9]|[2-9]\d))\b", text),
+        macos=_first(r"^OS: mac ?OSX? (10\.(?:9|1[0-6])|1[1-9]|[2-9]\d)\b", text),
         cuda=None if amd else _first(_CEILING.pattern, text),
         driver=None if amd else next(iter(drivers), None) or _first(_DRIVER.pattern, text),
         gpu=tuple(map(spelling, gpus)),
