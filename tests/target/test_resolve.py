@@ -77,6 +77,17 @@ def test_the_macos_version(monkeypatch, here, requests, expected):
     assert resolve(as_request(target), detect=False) == target
 
 
+def test_integrated_graphics_count_only_alone(monkeypatch, tmp_path):
+    (report := tmp_path / "rocminfo.txt").write_text("  Name: gfx1100\n  Name: gfx1036\n")
+    monkeypatch.setattr(detect, "host_hardware", lambda: (Request(rocm="6.4", gpu=("gfx1036", "gfx1100")), []))
+    for request in (Request(), Request(hardware_file=report), Request(gpu=("Radeon 780M", "RX 7900 XTX"))):
+        target, findings = resolve_target([request], project=Project(Path()), detect=True)
+        assert ([gpu.arch for gpu in target.gpus], target.gpu_count) == (["gfx1100"], 1)
+        assert [finding.id for finding in findings] == ["integrated-gpu"]
+    assert resolve(Request(gpu=("gfx1036", "RTX 4090"))).accelerator == "cuda"
+    assert [gpu.arch for gpu in resolve(Request(gpu=("gfx1036",))).gpus] == ["gfx1036"]
+
+
 def test_without_detection_the_hardware_here_is_ignored():
     assert describe(resolve(detect=False)) == "Python 3.11, linux-x86_64, no GPU given"
 

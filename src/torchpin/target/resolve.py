@@ -15,7 +15,7 @@ from torchpin.model.target import Accelerator, Gpu, System, Target
 from torchpin.target.hardware import detect as host
 from torchpin.target.hardware.data import numbers
 from torchpin.target.hardware.drivers import cuda_ceiling, driver_floor, generation
-from torchpin.target.hardware.gpus import find_gpu, is_amd, needs_arm_host, spelling
+from torchpin.target.hardware.gpus import find_gpu, gpu_label, is_amd, is_integrated, needs_arm_host, spelling
 from torchpin.target.hardware.machines import known_machine
 from torchpin.target.hardware.reports import read_report
 from torchpin.target.pythons import KNOWN_MINORS, full_version
@@ -27,7 +27,7 @@ def resolve_target(
 ) -> tuple[Target, tuple[Finding, ...]]:
     """`requests` come in order of precedence. This machine answers only for what none of them mentions."""
     findings: list[Finding] = []
-    sources = [source for request in requests for source in _expanded(request, findings)]
+    sources = [_cards_only(source, findings) for request in requests for source in _expanded(request, findings)]
     hardware = _merged_hardware(sources)
     glibc = next((source.glibc for source in sources if source.glibc), None)
     macos = next((source.macos for source in sources if source.macos), None)
@@ -41,7 +41,7 @@ def resolve_target(
         macos = macos or (None if stated else host.host_macos())
         if _accelerator(hardware) is None and hardware.gpus is None:
             found, notes = host.host_hardware()
-            hardware = replace(found, build=hardware.build)
+            hardware = replace(_cards_only(found, findings), build=hardware.build)
             findings += notes
 
     accelerator = _accelerator(hardware) or ("cuda" if hardware.gpus else "unspecified")
@@ -95,11 +95,23 @@ def _expanded(request: TargetRequest, findings: list[Finding]) -> Iterator[Targe
         saved, notes = read_report(request.hardware_file)
         findings += notes
         # A report that shows no GPU says so, and no later source may add one.
-        yield checked(saved if _accelerator(saved) or saved.gpus else replace(saved, gpus=0))
+        yield checked(saved if saved.gpu or saved.gpus or _accelerator(saved) else replace(saved, gpus=0))
     if request.machine:
         known, notes = known_machine(request.machine)
         findings += notes
         yield checked(known)
+
+
+def _cards_only(request: TargetRequest, findings: list[Finding]) -> TargetRequest:
+    """Integrated graphics beside a card are not what torch is for, and few builds have code for them."""
+    integrated = [gpu for gpu in _gpus(request) if is_integrated(gpu)]
+    cards = tuple(name for name in request.gpu if find_gpu(name) not in integrated)
+    if not (integrated and cards):
+        return request
+    message = f"The integrated {gpu_label(integrated[0])} is left out: builds are chosen for the card beside it."
+    advice = "If torch takes it for a device, name the card in HIP_VISIBLE_DEVICES."
+    findings.append(Finding("integrated-gpu", "note", message, workarounds=(advice,)))
+    return replace(request, gpu=cards, gpus=request.gpus and max(request.gpus - len(integrated), len(cards)))
 
 
 def _gpus(request: TargetRequest) -> list[Gpu]:

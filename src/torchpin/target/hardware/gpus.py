@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from torchpin.model.errors import InputError
 from torchpin.model.target import Gpu
-from torchpin.target.hardware.data import csv_rows
+from torchpin.target.hardware.data import csv_rows, toml_file
 
 MAX_NAME_LENGTH = 120
 _BY_CAPABILITY = "A compute capability such as 8.6, or an AMD target such as gfx90a, works for any model."
 _ARCH = r"\d{1,2}\.\d|sm_?\d{2,3}a?|gfx[0-9a-f]{3,4}"
 _RUN_TOGETHER = re.compile(r"\b(?:rtx|gtx|gt|rx)(?=\d|a\d|pro)|\d(?=(?:ti|super|xtx?)\b)")
-_BRANDS = frozenset({"nvidia", "geforce", "tesla", "amd", "instinct", "gpu"})
+_BRANDS = frozenset({"nvidia", "geforce", "tesla", "amd", "instinct", "gpu", "tm"})
 
 
 class _Model(NamedTuple):
@@ -54,6 +54,10 @@ def spelling(gpu: Gpu) -> str:
 
 def is_amd(gpu: Gpu) -> bool:
     return gpu.arch.startswith("gfx")
+
+
+def is_integrated(gpu: Gpu) -> bool:
+    return is_amd(gpu) and gpu.arch in toml_file("integrated.toml")["architectures"]
 
 
 def needs_arm_host(gpu: Gpu) -> bool:
