@@ -112,9 +112,20 @@ def test_an_import_that_may_not_run_is_named_and_one_with_a_fallback_is_not(advi
 
 def test_a_script_among_the_tools_counts_only_where_there_is_no_file(advise, index):
     index.add("ogb", "1.0")
-    files = {"tools/train.py": "import timm", "tests/test_it.py": "import ogb"}
+    files = {"tools/convert.py": "import timm", "tests/test_it.py": "import ogb"}
     assert advise(files, "--dry-run").pins.keys() == {"timm"}
-    assert advise({"requirements.txt": "hub\n", "tools/train.py": "import ogb"}).pins.keys() == {"hub"}
+    assert advise({"requirements.txt": "hub\n", "tools/convert.py": "import ogb"}).pins.keys() == {"hub"}
+    assert advise({"tools/train.py": "import ogb"}).pins.keys() == {"hub", "ogb"}
+
+
+def test_a_module_that_only_a_demo_imports_gets_its_package(torchpin, index, project):
+    index.add("hub", "1.0")
+    index.add("timm", "1.0")
+    Path("lib").mkdir()
+    files = {"lib/__init__.py": "", "lib/nets.py": "import timm", "demo.py": "import lib.nets"}
+    for name, text in (files | {"requirements.txt": "hub\n"}).items():
+        Path(name).write_text(text)
+    assert torchpin("advise", "--format", "json").pins.keys() == {"hub", "timm"}
 
 
 def test_without_a_file_a_module_that_nothing_imports_may_be_the_program(advise):

@@ -9,8 +9,8 @@ from torchpin.project.code import read_code
 
 
 def test_own_code_only(write):
-    main = ["env/cartpole.py", "pkg/build/__init__.py", "train.py"]
-    side = ["docs/conf.py", "pkg/model_test.py", "setup.py", "tests/a.py"]
+    main = ["env/cartpole.py", "pkg/build/__init__.py", "tools/train_net.py", "train.py"]
+    side = ["docs/conf.py", "pkg/model_test.py", "setup.py", "tests/a.py", "tools/to_onnx.py"]
     foreign = [".hidden/a.py", "build/lib/a.py", "myenv/pyvenv.cfg", "myenv/bin/a.py", "x/site-packages/a.py"]
     files = read_code(write(dict.fromkeys(main + side + foreign, "")), [Path("tests/a.py")])
     assert {each.path: each.side for each in files} == dict.fromkeys(main, False) | dict.fromkeys(side, True)

@@ -119,4 +119,6 @@ def _as_break(walk: Walk, fault: Fault, use: Use, side: bool) -> Break:
 
 
 def _weight(found: Break) -> tuple[bool, ...]:
-    return found.finding.severity == "error", not found.unreached, not found.side, found.certain
+    # A missing package is added only for a certain import, so there a side file's outweighs a doubtful one.
+    can_be_added = found.use.kind == "package" and found.certain
+    return found.finding.severity == "error", not found.unreached, can_be_added, not found.side, found.certain

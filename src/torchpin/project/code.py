@@ -30,6 +30,7 @@ _SIDE_FOLDER = re.compile(
     r"(unit_?)?tests?|testing|examples?|docs?|demos?|tools?|notebooks?|tutorials?|benchmarks?|samples", re.IGNORECASE
 )
 _SIDE_FILE = re.compile(r"(tests?_.*|.*_tests?|tests|conftest|setup|noxfile|demo(_.*)?|example(_.*)?)\.py|.*\.ipynb")
+_TRAINING_TOOL = re.compile(r"tools/(train|main)\w*\.py")  # the program itself, in OpenMMLab's and Detectron's layout
 
 
 def read_code(
@@ -128,8 +129,13 @@ def _read(path: Path, root: Path, report: Callable[[Finding], object], *, entry:
             report(_unread_cells(shown.as_posix(), unread))
     else:
         text = _source(path, shown.as_posix())
-    side = bool(_SIDE_FILE.fullmatch(path.name)) or any(map(_SIDE_FOLDER.fullmatch, shown.parts[:-1]))
-    return SourceFile(shown.as_posix(), re.sub("\r\n?", "\n", text), side=side, entry=entry)
+    return SourceFile(shown.as_posix(), re.sub("\r\n?", "\n", text), side=_is_side(shown), entry=entry)
+
+
+def _is_side(path: Path) -> bool:
+    if _TRAINING_TOOL.fullmatch(path.as_posix()):
+        return False
+    return bool(_SIDE_FILE.fullmatch(path.name)) or any(map(_SIDE_FOLDER.fullmatch, path.parts[:-1]))
 
 
 def _source(path: Path, shown_as: str) -> str:
