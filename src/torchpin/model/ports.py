@@ -1,7 +1,7 @@
 """What the search and the link check need from the outside world."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility
@@ -25,6 +25,21 @@ class Archive(Protocol):
 
     def read(self, paths: Iterable[str]) -> Mapping[str, bytes]:
         """Ask for many at once: neighbours share a request."""
+
+
+class Packed(NamedTuple):
+    """A member as its archive stores it. No checksum covers a part."""
+
+    size: int
+    deflated: bool  # otherwise these are the file's own bytes
+    read: Callable[[int, int], bytes]  # from a start to an end
+
+
+@runtime_checkable
+class PartialArchive(Archive, Protocol):
+    """An archive that can give parts of a member."""
+
+    def packed(self, path: str) -> Packed: ...
 
 
 class Index(Protocol):

@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 from packaging.utils import canonicalize_name
 
 from torchpin.index.archives.remote import RemoteFile, identity
-from torchpin.index.archives.zips import Entry, read_directory, read_directory_from, read_members
-from torchpin.model.ports import Member, Store
+from torchpin.index.archives.zips import Entry, open_packed, read_directory, read_directory_from, read_members
+from torchpin.model.ports import Member, Packed, Store
 
 _SPACE = "wheel-directory-1"
 _METADATA = ".dist-info/METADATA"
@@ -17,7 +17,7 @@ _DATA_FOLDER = re.compile(r"[^/]+\.data/(?:(?:purelib|platlib)/(.+))?")
 
 
 class WheelArchive:
-    """Implements model.ports.Archive. The directory is cached, so a request is made only to read contents."""
+    """Implements model.ports.PartialArchive. The directory is cached, so a request is made only to read contents."""
 
     def __init__(self, remote: RemoteFile, store: Store) -> None:
         self._remote = remote
@@ -42,6 +42,9 @@ class WheelArchive:
 
         # The damage may be in the directory, which has no checksum of its own.
         return self._remote.checked(lambda: read(self._directory()), lambda: read(self._fetch_directory()))
+
+    def packed(self, path: str) -> Packed:
+        return open_packed(self._remote, self._directory()[path])
 
     def _directory(self) -> dict[str, Entry]:
         with self._lock:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from torchpin.index.archives.remote import Damaged, RemoteFile
 from torchpin.index.workers import in_parallel
 from torchpin.model.errors import UnreadableArchive
+from torchpin.model.ports import Packed
 
 DIRECTORY_LIMIT = 32 << 20
 MOST_MEMBERS = 200_000
@@ -23,6 +24,7 @@ _MERGE_GAP = 1 << 17  # cheaper to download than to skip with another request
 _SPAN_LIMIT = 16 << 20
 _LOCAL_HEADER_LIMIT = 30 + 2 * 0xFFFF
 _CENTRAL = struct.Struct("<4s4xHH4xIIIHHH8xI")
+_LOCAL = struct.Struct("<4s22xHH")
 _OVERFLOW = 0xFFFFFFFF
 
 
@@ -77,6 +79,15 @@ def read_members(remote: RemoteFile, entries: Iterable[Entry]) -> dict[Entry, by
             raise Damaged(f"{remote.file.filename} is damaged: {error}") from error
 
     return {entry: content for part in in_parallel(read_run, _runs(wanted)) for entry, content in part.items()}
+
+
+def open_packed(remote: RemoteFile, entry: Entry) -> Packed:
+    header = remote.read(entry.start, entry.start + _LOCAL.size)
+    try:
+        start = entry.start + _header_length(header)
+    except (struct.error, ValueError) as error:
+        raise Damaged(f"{remote.file.filename} is damaged: {error}") from error
+    return Packed(entry.packed_size, _is_deflated(entry), lambda first, end: remote.read(start + first, start + end))
 
 
 def _entries(directory: bytes, directory_start: int) -> dict[str, Entry]:
@@ -139,17 +150,25 @@ def _widen(values: tuple[int, ...], extra: bytes) -> tuple[int, ...]:
         at += 4 + length
 
 
-def _unpack(record: memoryview, entry: Entry) -> bytes:
-    signature, name_length, extra_length = struct.unpack_from("<4s22xHH", record)
+def _header_length(record: bytes | memoryview) -> int:
+    signature, name_length, extra_length = _LOCAL.unpack_from(record)
     if signature != b"PK\x03\x04":
         raise ValueError("a member is not where the directory says")
-    packed = record[30 + name_length + extra_length :][: entry.packed_size]
-    if entry.method == 0:
-        content = bytes(packed)
-    elif entry.method == 8:
+    return int(_LOCAL.size + name_length + extra_length)
+
+
+def _is_deflated(entry: Entry) -> bool:
+    if entry.method not in (0, 8):
+        raise UnreadableArchive(f"zip compression method {entry.method} is not supported")
+    return entry.method == 8
+
+
+def _unpack(record: memoryview, entry: Entry) -> bytes:
+    packed = record[_header_length(record) :][: entry.packed_size]
+    if _is_deflated(entry):
         content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, entry.size + 1)
     else:
-        raise UnreadableArchive(f"zip compression method {entry.method} is not supported")
+        content = bytes(packed)
     if len(content) != entry.size or zlib.crc32(content) != entry.crc32:
         raise ValueError("a member fails its checksum")
     return content
