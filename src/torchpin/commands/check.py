@@ -1,6 +1,7 @@
 """Judges pins that exist, and finds the smallest repair."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,9 +15,8 @@ from torchpin.engine.resolver import Resolver
 from torchpin.engine.workspace import Workspace
 from torchpin.index.narrowed import identify
 from torchpin.index.torch.pairings import can_mix
-from torchpin.linkcheck.breaks import LinkReport
 from torchpin.model.advice import Verdict
-from torchpin.model.errors import InputError, Undecided
+from torchpin.model.errors import IndexUnavailable, InputError, Undecided
 from torchpin.model.finding import Finding
 from torchpin.model.release import Release
 from torchpin.model.requirement import Origin, Pin
@@ -40,7 +40,7 @@ def check_all(workspace: Workspace, pins: Path | None = None) -> list[Verdict]:
                 raise InputError("pins nothing on this target, so there is nothing to judge", Origin(str(pins)), hint)
             verdict = replace(check_target(workspace, target, listed_pins, freeze=True), source=str(pins))
         elif workspace.environment:
-            verdict = replace(check_target(workspace, target, workspace.environment.pins), source=workspace.options.env)
+            verdict = replace(check_installed(workspace, target), source=workspace.options.env)
         else:
             verdict = _check_own_pins(workspace, target, name)
         findings = workspace.tidied((*verdict.findings, *workspace.target_findings(name)))
@@ -65,19 +65,52 @@ def check_target(
         releases = _identify_all(workspace, target, lines)
         unknown = {*(_LEFT_OUT_OF_A_FREEZE if freeze else ()), *lines} - releases.keys()
         resolver = replace(workspace.resolver(target), unknown=frozenset(unknown), judging=True)
-        fetch_ahead(resolver, releases)
-        findings = list(_judge(resolver, releases, own=own))
-        if workspace.advisories:
-            from torchpin.engine.security import weighed, with_security_fixes
-
-            findings = weighed(resolver, releases, findings)
-        findings = [_located(finding, lines) for finding in findings]
+        return _verdict(resolver, releases, lines, own=own, repair=repair)
     except Undecided as error:
         return _undecided(workspace, target, error)
+
+
+def check_installed(workspace: Workspace, target: Target) -> Verdict:
+    """Judges --env from its own files. Only the repair asks an index."""
+    from torchpin.index.installed.layout import UNRECORDED
+
+    def without_stand_in(pins: Mapping[str, Release]) -> dict[str, Release]:
+        return {name: release for name, release in pins.items() if name != UNRECORDED}
+
+    assert workspace.environment
+    lines = {pin.name: pin for pin in workspace.environment.pins if pin.name != workspace.project.name}
+    installed = workspace.installed(target).releases
+    releases = {name: release for name, release in installed.items() if name != workspace.project.name}
+    unknown = frozenset(lines.keys() - releases.keys())
+    resolver = replace(workspace.resolver(target), unknown=unknown, judging=True, on_disk=True)
+    try:
+        verdict = _verdict(resolver, releases, lines, own=False, repair=True)
+    except Undecided as error:
+        return _undecided(workspace, target, error)
+    ways_out = tuple(replace(way, pins=without_stand_in(way.pins)) for way in verdict.ways_out)
+    return replace(verdict, pins=without_stand_in(verdict.pins), ways_out=ways_out)
+
+
+def _verdict(
+    resolver: Resolver, releases: Mapping[str, Release], lines: Mapping[str, Pin], *, own: bool, repair: bool
+) -> Verdict:
+    """Raises Undecided."""
+    workspace = resolver.workspace
+    fetch_ahead(resolver, releases)
+    findings = list(_judge(resolver, releases, own=own))
+    if workspace.advisories:
+        from torchpin.engine.security import weighed, with_security_fixes
+
+        if resolver.on_disk:
+            with suppress(IndexUnavailable):  # the advisories stand without a word on their fixes
+                findings = weighed(replace(resolver, judging=False), releases, findings)
+        else:
+            findings = weighed(resolver, releases, findings)
     for name in sorted(name for name in lines if name not in releases or releases[name].unlisted):
         what = f"No index has {releases[name]}" if name in releases else f"{name} is not known to any index"
-        findings.append(_located(Finding("unchecked", "note", f"{what}, so it went unchecked.", (name,)), lines))
-    verdict = Verdict("ok", target, releases, workspace.tidied(findings))
+        what = f"{name} has no valid version" if resolver.on_disk else what
+        findings.append(Finding("unchecked", "note", f"{what}, so it went unchecked.", (name,)))
+    verdict = Verdict("ok", resolver.target, releases, workspace.tidied(_located(each, lines) for each in findings))
     if any(finding.severity == "error" for finding in verdict.findings):
         verdict = replace(verdict, status="broken")
         if repair:
@@ -93,13 +126,10 @@ def _identify_all(workspace: Workspace, target: Target, lines: Mapping[str, Pin]
     for name, version in versions.items():
         index.prefetch(name, f"=={version}")
     index.refresh_lacking({name: str(version) for name, version in versions.items()})
-    build = workspace.environment.torch_build if workspace.environment else None
     releases = {}
     for name, version in versions.items():
-        release = identify(index, name, version, build if index.is_family(name) else None)
-        # What is installed needs no wheel, and --as-of limits the repair, not the pins.
-        beside_the_point = ("date", "no-wheel") if workspace.environment else ("date",)
-        if release.rejection and release.rejection.kind in beside_the_point:
+        release = identify(index, name, version)
+        if release.rejection and release.rejection.kind == "date":  # --as-of limits the repair, not the pins
             release = release._replace(rejection=None)
         releases[name] = release
     return releases
@@ -108,17 +138,15 @@ def _identify_all(workspace: Workspace, target: Target, lines: Mapping[str, Pin]
 def _judge(resolver: Resolver, pins: Mapping[str, Release], *, own: bool) -> Iterator[Finding]:
     faults = resolver.verifier.faults(pins, resolver.goal.requirements, resolver.goal.constraints)
     listed_pins = {name: release for name, release in pins.items() if not release.unlisted}
-    broken: list[Finding] = []
-    for check in resolver.checks:
-        direct = {line.name for line in resolver.goal.requirements} & listed_pins.keys() or roots(resolver, listed_pins)
-        opaque = resolver.provided | (pins.keys() - listed_pins.keys())
-        if not resolver.workspace.environment:
-            opaque |= {fault.packages[-1] for fault in faults if fault.id == "missing-dependency"}
-        report = check.check(listed_pins, sorted(direct), opaque=sorted(opaque))
-        broken += [*(found.finding for found in report.breaks), *report.unchecked]
-        has_entry = any(source.entry for source in resolver.workspace.code)
-        if has_entry and isinstance(report, LinkReport) and all(finding.packages for finding in report.unchecked):
-            faults = [_unless_unreached(resolver, fault, report.imported) for fault in faults]
+    direct = {line.name for line in resolver.goal.requirements} & listed_pins.keys() or roots(resolver, listed_pins)
+    opaque = resolver.provided | (pins.keys() - listed_pins.keys())
+    if not resolver.on_disk:
+        opaque |= {fault.packages[-1] for fault in faults if fault.id == "missing-dependency"}
+    reports = [check.check(listed_pins, sorted(direct), opaque=sorted(opaque)) for check in resolver.checks]
+    if resolver.links and any(source.entry for source in resolver.workspace.code):
+        walked = resolver.links.check(listed_pins, sorted(direct), opaque=sorted(opaque))
+        if all(finding.packages for finding in walked.unchecked):  # the walk was not cut short
+            faults = [_unless_unreached(resolver, fault, walked.imported) for fault in faults]
     for fault in faults:
         harmless = (
             fault.id == "missing-dependency"  # an installer would add it; conda or a trimmed freeze may hide it
@@ -126,7 +154,9 @@ def _judge(resolver: Resolver, pins: Mapping[str, Release], *, own: bool) -> Ite
             or (fault.id == "mixed-builds" and can_mix(pins))
         )
         yield replace(fault, severity="warning") if harmless else fault
-    yield from broken
+    for report in reports:
+        yield from (found.finding for found in report.breaks)
+        yield from report.unchecked
     yield from resolver.family.findings(listed_pins)
     yield from (replace(finding, severity="note") for finding in about_files(resolver, pins))
     yield from about_project(resolver)

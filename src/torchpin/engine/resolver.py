@@ -41,6 +41,7 @@ class Resolver:
     judging: bool = False  # the pins exist already, so nothing is being chosen
     advising: bool = False  # what the authors state counts, and so does the project's period
     left_out: frozenset[str] = frozenset()  # packages that are not added, although the code imports them
+    on_disk: bool = False  # what --env has is read from there; while `judging`, no index is asked
 
     def on(self, target: Target) -> "Resolver":
         return replace(self, target=target)
@@ -55,6 +56,8 @@ class Resolver:
 
     @cached_property
     def family(self) -> TorchFamilyIndex:
+        if self.on_disk:
+            return self.workspace.installed_index(self.target, alone=self.judging)
         follows = self.workspace.prefer != "newest"
         return self.workspace.index(self.target, stated_build(self.statements, self.target) if follows else None)
 
@@ -70,8 +73,10 @@ class Resolver:
 
     @cached_property
     def unchecked(self) -> tuple[ProjectRequirement, ...]:
-        """The git, URL and path requirements."""
-        return tuple(line for line in self.project.requirements if line.url and applies(line.marker, self.target))
+        """The git, URL and path requirements, less those that can be read from the disk."""
+        readable = self.workspace.installed(self.target).releases if self.on_disk else {}
+        lines = (line for line in self.project.requirements if line.url and line.name not in readable)
+        return tuple(line for line in lines if applies(line.marker, self.target))
 
     @cached_property
     def provided(self) -> frozenset[str]:

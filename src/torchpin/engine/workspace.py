@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -42,6 +42,7 @@ from torchpin.text import did_you_mean
 
 if TYPE_CHECKING:
     from torchpin.advisories.sources import Source
+    from torchpin.index.installed.index import Installed
 
 _SCHEMES = ("http://", "https://", "file:")
 
@@ -66,7 +67,8 @@ class Workspace:
         self.http = Http(options.offline, self.connection)
         self.advisories = self._open_advisories()
         self._packages: dict[IndexPlan, PackageIndex] = {}
-        self._indexes: dict[tuple[Target, str | None], TorchFamilyIndex] = {}
+        self._indexes: dict[tuple[Target, str | bool | None], TorchFamilyIndex] = {}
+        self._installed: dict[Target, Installed] = {}
         self._usage: dict[tuple[str, str], CodeSearch] = {}
         self._targets: dict[str | None, tuple[Target, tuple[Finding, ...]]] = {}
 
@@ -195,17 +197,41 @@ class Workspace:
     def index(self, target: Target, stated_build: str | None = None) -> TorchFamilyIndex:
         """`stated_build` is preferred where the dependency file hints at none."""
         if (target, stated_build) not in self._indexes:
-            twin = next((index for (t, _), index in self._indexes.items() if t.software == target.software), None)
-            self._indexes[target, stated_build] = TorchFamilyIndex(
-                twin.base if twin else TargetIndex(self._packages_for(target), target, self.as_of, self.on_progress),
-                self.http,
-                self.cache,
-                target,
-                torch_index=self.torch_index or LIVE_TORCH_INDEX,
-                as_of=self.as_of,
-                build_hint=(self.project.build_hint or stated_build) if self.options.project_indexes else None,
-            )
+            self._indexes[target, stated_build] = self._open_index(TorchFamilyIndex, target, stated_build)
         return self._indexes[target, stated_build]
+
+    def installed(self, target: Target) -> "Installed":
+        """The packages of --env, which must have been given."""
+        from torchpin.index.installed.index import Installed
+        from torchpin.linkcheck.tables import modules_of
+
+        assert self.environment
+        if target not in self._installed:
+            self._installed[target] = Installed(self.environment, target, modules_of)
+        return self._installed[target]
+
+    def installed_index(self, target: Target, *, alone: bool) -> TorchFamilyIndex:
+        """The packages of --env: `alone`, or among the releases that could replace them."""
+        from torchpin.index.installed.index import InstalledIndex
+
+        if (target, alone) not in self._indexes:
+            kind = partial(InstalledIndex, installed=self.installed(target), alone=alone)
+            self._indexes[target, alone] = self._open_index(kind, target)
+        return self._indexes[target, alone]
+
+    def _open_index(
+        self, kind: Callable[..., TorchFamilyIndex], target: Target, stated_build: str | None = None
+    ) -> TorchFamilyIndex:
+        twin = next((index for (t, _), index in self._indexes.items() if t.software == target.software), None)
+        return kind(
+            twin.base if twin else TargetIndex(self._packages_for(target), target, self.as_of, self.on_progress),
+            self.http,
+            self.cache,
+            target,
+            torch_index=self.torch_index or LIVE_TORCH_INDEX,
+            as_of=self.as_of,
+            build_hint=(self.project.build_hint or stated_build) if self.options.project_indexes else None,
+        )
 
     @property
     def code(self) -> tuple[SourceFile, ...]:

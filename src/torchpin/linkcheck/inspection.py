@@ -33,8 +33,13 @@ def inspect(
     best: dict[Use, Break] = {}
     ranges.unread.clear()
     for fault, side in faults:
-        if fault.use and _is_worth_reporting(fault, fault.use) and _is_proved(ranges, pins, fault, fault.use):
+        if not (fault.use and _is_worth_reporting(fault, fault.use)):
+            continue
+        proved = _is_proved(ranges, pins, fault, fault.use)
+        if proved is not False:
             found = _as_break(walk, fault, fault.use, side)
+            if proved is None:
+                found = replace(found, finding=wording.unproved(found.finding))
             if fault.unreached and fault.use.provider in direct:  # too little to move a package that the project chose
                 found = replace(found, finding=replace(found.finding, severity="note"))
             # Generated code repeats one refusal in each of its files.
@@ -97,12 +102,16 @@ def _is_worth_reporting(fault: Fault, use: Use) -> bool:
     return True
 
 
-def _is_proved(ranges: RangeFinder, pins: Mapping[str, Release], fault: Fault, use: Use) -> bool:
-    """Whether other releases bear out a fault that the pinned ones leave in doubt."""
+def _is_proved(ranges: RangeFinder, pins: Mapping[str, Release], fault: Fault, use: Use) -> bool | None:
+    """Whether other releases bear out a fault that the pinned ones leave in doubt. None when none can be consulted."""
+    alone = use.provider is not None and ranges.stands_alone(pins[use.provider])
     if fault.level < SURE and use.user and use.provider and use.kind == "name":
-        return ranges.was_removed(use, pins[use.user], pins[use.provider])  # or else that branch never worked
+        # Unless the name was removed, that branch never worked.
+        return None if alone else ranges.was_removed(use, pins[use.user], pins[use.provider])
     if fault.subject is None:
         return True
+    if alone and use.kind != "call":
+        return None if suspects.is_confirmed(fault.subject, use) else False
     elsewhere = use.kind == "call" or ranges.is_in_another_release(use, pins[use.provider or ""])
     return elsewhere and suspects.is_confirmed(fault.subject, use)
 

@@ -63,6 +63,10 @@ class RangeFinder:
         absent = [Term.absent(name) for name in reversed(self._absent_suppliers(found, pins, user))]
         return absent, bool(absent)
 
+    def stands_alone(self, pinned: Release) -> bool:
+        """Whether it is an installed package that no index is asked about."""
+        return pinned.installed and len(self._index.releases(pinned.name) or ()) == 1
+
     def is_in_another_release(self, use: Use, pinned: Release) -> bool:
         """Whether one of a sample of releases, ever further from the pinned one, is seen to have what is used."""
         releases, start = self._candidates(pinned.name, pinned)

@@ -1,6 +1,7 @@
 """Puts a fault into words."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from torchpin.linkcheck import tables
 from torchpin.linkcheck.breaks import Use
@@ -30,6 +31,12 @@ CUT_SHORT = Finding("unchecked", "note", "The link check reached its limit of st
 def unchecked(package: Package) -> Finding:
     message = f"{package.release} was not link-checked: {(package.problem or '').rstrip('.')}."
     return Finding("unchecked", "note", message, (package.name,))
+
+
+def unproved(found: Finding) -> Finding:
+    message = f"{found.message} Only other releases could show whether that matters."
+    remedy = "With an index, `torchpin check --pins` on a freeze of this environment looks at them."
+    return replace(found, id="unchecked", severity="note", message=message, workarounds=(remedy,))
 
 
 def finding(

@@ -9,7 +9,10 @@ from torchpin.model.release import Metadata, Release
 
 
 class Member(NamedTuple):
-    """A file in an archive. Size and checksum identify its content without a download."""
+    """A file in an archive. Size and checksum identify its content without a download.
+
+    An installed file's checksum is made from its record and its time, so it is not that of the wheel's member.
+    """
 
     size: int
     crc32: int

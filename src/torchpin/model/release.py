@@ -47,6 +47,7 @@ class Release(NamedTuple):
     compiled_for: str | None = None  # the real build of a file that need not share torch's, whose `build` is None
     unlisted: bool = False  # pinned or installed, but on no index
     fallback: bool = False  # on a later index: taken only for a requirement that the earlier ones cannot meet
+    installed: bool = False  # read from an environment's files, whatever an index has under this version
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

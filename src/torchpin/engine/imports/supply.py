@@ -101,7 +101,7 @@ class ImportSupply:
     def _has_module(self, package: str, module: str) -> bool:
         offered = [release for release in self._resolver.index.releases(package) or () if _is_installable(release)]
         newest = next((release for release in offered if not release.version.is_prerelease), next(iter(offered), None))
-        if newest is None:
+        if newest is None or newest.installed:  # the files of what is installed have been searched
             return False
         return file_lists.covers(file_lists.newest_modules(self._resolver.family.base.packages, newest), module)
 

@@ -7,7 +7,7 @@ from torchpin.engine.findings import moves_between
 from torchpin.engine.resolution import Resolution, resolve
 from torchpin.engine.resolver import Resolver
 from torchpin.model.advice import Move, Verdict, WayOut
-from torchpin.model.errors import Undecided
+from torchpin.model.errors import IndexUnavailable, Undecided
 from torchpin.model.finding import Finding
 from torchpin.model.release import Release
 from torchpin.model.requirement import Origin, ProjectRequirement
@@ -32,9 +32,10 @@ def smallest_repair(judged: Resolver, verdict: Verdict, *, own: bool) -> Verdict
             from torchpin.engine.failures.ways_out import explain_failure
 
             return replace(verdict, ways_out=explain_failure(resolver, outcome).ways_out) if own else verdict
+    except IndexUnavailable as error:
+        return _with_note(verdict, f"No repair could be looked for, since that takes an index: {error}")
     except Undecided as error:
-        note = Finding("no-repair", "note", f"No repair was looked for to the end: {error}")
-        return replace(verdict, findings=(*verdict.findings, note))
+        return _with_note(verdict, f"No repair was looked for to the end: {error}")
     solution = outcome.solution
     after = versions_of(solution.pins)
     why = {name: why_moved(solution, name, keep[name]) for name in keep if after.get(name) != keep[name]}
@@ -42,6 +43,13 @@ def smallest_repair(judged: Resolver, verdict: Verdict, *, own: bool) -> Verdict
     if not moves:
         return verdict
     return replace(verdict, moves=moves, ways_out=(WayOut(_in_words(moves), solution.pins),))
+
+
+def _with_note(verdict: Verdict, message: str) -> Verdict:
+    """As the first of the notes, of which a terminal shows only a few."""
+    graver = [finding for finding in verdict.findings if finding.severity != "note"]
+    notes = [finding for finding in verdict.findings if finding.severity == "note"]
+    return replace(verdict, findings=(*graver, Finding("no-repair", "note", message), *notes))
 
 
 def resolve_near(

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -25,28 +26,47 @@ import json, site, sys
 print(json.dumps({
     "version": "%d.%d.%d" % sys.version_info[:3],
     "executable": sys.executable,
+    "prefix": getattr(sys, "base_prefix", sys.prefix),
     "user": site.getusersitepackages(),
     "system": site.getsitepackages([getattr(sys, "base_prefix", sys.prefix)]),
 }))
 """
 
 
+class Distribution(NamedTuple):
+    pin: Pin
+    record: Path  # its .dist-info or .egg-info
+
+
+class PathEntry(NamedTuple):
+    """A place on sys.path."""
+
+    path: Path
+    added_by: Path | None = None  # the .pth file that names it
+
+
 @dataclass(frozen=True, slots=True)
 class InstalledEnvironment:
     python_version: str  # X.Y.Z
-    pins: tuple[Pin, ...]
+    prefix: Path
+    search_path: tuple[PathEntry, ...]
+    distributions: tuple[Distribution, ...]  # in the order of the search path; of one name, the first hides the rest
     torch_build: str | None  # such as "cu118"; None without torch, or when it does not say
+
+    @property
+    def pins(self) -> tuple[Pin, ...]:
+        visible = {each.pin.name: each.pin for each in reversed(self.distributions)}
+        return tuple(visible[name] for name in sorted(visible))
 
 
 def read_environment(python: str) -> InstalledEnvironment:
     """`python` is an interpreter's path or name, or the folder of a virtual or conda environment."""
-    version, folders = _ask_interpreter(_find_interpreter(python))
-    pins: dict[str, Pin] = {}
-    for folder in folders:
-        for pin in _installed_in(folder):
-            pins.setdefault(pin.name, pin)
-    build = next(filter(None, map(_torch_build, folders)), None) if "torch" in pins else None
-    return InstalledEnvironment(version, tuple(pins[name] for name in sorted(pins)), build)
+    version, prefix, folders = _ask_interpreter(_find_interpreter(python))
+    entries = _with_added_paths(folders)
+    found = tuple(each for entry in entries for each in _installed_in(entry.path))
+    has_torch = any(each.pin.name == "torch" for each in found)
+    build = next(filter(None, (_torch_build(entry.path) for entry in entries)), None) if has_torch else None
+    return InstalledEnvironment(version, prefix, entries, found, build)
 
 
 def _find_interpreter(python: str) -> str:
@@ -58,13 +78,14 @@ def _find_interpreter(python: str) -> str:
     return os.path.abspath(found)  # not resolved: a virtual environment's is a link to the base interpreter
 
 
-def _ask_interpreter(python: str) -> tuple[str, list[Path]]:
+def _ask_interpreter(python: str) -> tuple[str, Path, list[Path]]:
+    """Its version, the folder that it was installed in, and its site-packages folders."""
     try:
         command = [python, "-I", "-S", "-c", _PROBE]
         run = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_SECONDS)
         answer = json.loads(run.stdout.splitlines()[-1])
         version, shared = answer["version"], [Path(answer["user"]), *map(Path, answer["system"])]
-        executable = Path(answer["executable"] or python)
+        executable, base = Path(answer["executable"] or python), Path(answer["prefix"])
     except (OSError, subprocess.SubprocessError, ValueError, LookupError, TypeError) as error:
         raise InputError("did not answer as Python 3.6 or later does", Origin(python)) from error
     if os.environ.get("PYTHONNOUSERSITE"):
@@ -74,22 +95,26 @@ def _ask_interpreter(python: str) -> tuple[str, list[Path]]:
             minor = version.rpartition(".")[0]
             own = [*sorted(prefix.glob(f"lib*/p*{minor}*/site-packages")), prefix / "Lib" / "site-packages"]
             sees_system = re.search(r"(?im)^include-system-site-packages\s*=\s*true", configuration)
-            return version, _with_added_paths(own + shared if sees_system else own)
-    return version, _with_added_paths(shared)
+            return version, base, own + shared if sees_system else own
+    return version, base, shared
 
 
-def _with_added_paths(folders: list[Path]) -> list[Path]:
-    """The folders that .pth files name come after their own; the lines that are code are skipped."""
+def _with_added_paths(folders: list[Path]) -> tuple[PathEntry, ...]:
+    """The places that .pth files name come after their own folder; the lines that are code are skipped."""
     found = []
     for folder in filter(os.path.isdir, folders):
-        found.append(folder)
+        found.append(PathEntry(folder))
         for file in sorted(folder.glob("*.pth")):
-            lines = (line.strip() for line in text_or_empty(file).splitlines() if not line.startswith(("#", "import")))
-            found += [folder / line for line in lines if line and os.path.isdir(folder / line)]
-    return found
+            lines = (line.strip() for line in text_or_empty(file).splitlines() if not line.startswith(("#", "import ")))
+            found += [PathEntry(Path(os.path.normpath(folder / line)), file) for line in lines if line]
+    distinct: dict[str, PathEntry] = {}
+    for entry in found:
+        if os.path.exists(entry.path):
+            distinct.setdefault(os.path.realpath(entry.path), entry)  # lib64 is a link to lib
+    return tuple(distinct.values())
 
 
-def _installed_in(folder: Path) -> Iterator[Pin]:
+def _installed_in(folder: Path) -> Iterator[Distribution]:
     """The most recently installed first, since an interrupted upgrade leaves the old record behind."""
     records = [path for pattern in ("*.dist-info", "*.egg-info", "EGG-INFO") for path in folder.glob(pattern)]
     for record in sorted(filter(os.path.exists, records), key=lambda path: (-path.stat().st_mtime, path.name)):
@@ -102,7 +127,8 @@ def _installed_in(folder: Path) -> Iterator[Pin]:
             version = None
             with suppress(InvalidVersion):
                 version = str(Version(written[1] if written else ""))
-            yield Pin(canonicalize_name(name[1]), version, Origin(record.name, None, f"{name[1]}=={version}"))
+            origin = Origin(record.name, None, f"{name[1]}=={version}")
+            yield Distribution(Pin(canonicalize_name(name[1]), version, origin), record)
 
 
 def _torch_build(folder: Path) -> str | None:
