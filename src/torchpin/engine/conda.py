@@ -1,16 +1,31 @@
-"""A conda file can name packages and versions that only conda has."""
+"""A conda file can name packages and versions that only conda has, or that only conda has ready built."""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
+from packaging.utils import canonicalize_name
+
+from torchpin.engine.imports.reached import reached_imports
+from torchpin.linkcheck.popular import possible_suppliers
 from torchpin.model.finding import Finding
 from torchpin.model.ports import Index
 from torchpin.model.project import Project
+from torchpin.model.requirement import ProjectRequirement
 from torchpin.model.target import Target
 from torchpin.solve.search.domain import Domain
 from torchpin.target.markers import applies
+from torchpin.text import listed
+
+if TYPE_CHECKING:
+    from torchpin.engine.workspace import Workspace
 
 
-def without_conda_only(project: Project, target: Target, index: Index) -> Project:
+def for_pip(project: Project, workspace: "Workspace", target: Target, index: Index) -> Project:
+    """The project as far as pip can install it, with a warning for each difference."""
+    return _without_idle_builds(_without_conda_only(project, target, index), workspace, target, index)
+
+
+def _without_conda_only(project: Project, target: Target, index: Index) -> Project:
     """The project with each such line loosened or left out, and a warning: it is not wrong, only not about pip."""
     lines = [line for line in project.requirements if line.from_conda and applies(line.marker, target)]
     for line in lines:
@@ -33,3 +48,38 @@ def without_conda_only(project: Project, target: Target, index: Index) -> Projec
         return project
     requirements = tuple(line for line, stays in kept.items() if stays)
     return replace(project, requirements=requirements, findings=(*project.findings, *findings))
+
+
+def _without_idle_builds(project: Project, workspace: "Workspace", target: Target, index: Index) -> Project:
+    """An export lists all that was installed, and pip would have to compile much of it for nothing.
+
+    Such a line becomes a constraint, so its version still holds if another package needs it.
+    """
+    lines = [line for line in project.requirements if line.from_conda and _pins_a_source_build(line, index)]
+    if not (lines and workspace.code):
+        return project
+    modules = [use.module for use in reached_imports(workspace, target)]
+    imported = {name for module in modules for name in possible_suppliers(module)}
+    imported.update(canonicalize_name(module.partition(".")[0]) for module in modules)
+    idle = [line for line in lines if line.name not in imported]
+    if not idle:
+        return project
+    names = [line.name for line in idle]
+    message = (
+        f"conda has {listed(names)} ready built, but pip would have to compile that and the code does not import it, "
+        "so it is installed only where another package needs it."
+    )
+    return replace(
+        project,
+        requirements=tuple(line for line in project.requirements if line not in idle),
+        constraints=(*project.constraints, *(replace(line, extras=frozenset()) for line in idle)),
+        findings=(*project.findings, Finding("conda-only", "warning", message, tuple(names), idle[0].origin)),
+    )
+
+
+def _pins_a_source_build(line: ProjectRequirement, index: Index) -> bool:
+    if not line.specifier.startswith("==") or line.specifier.endswith("*"):
+        return False
+    domain = Domain(line.name, index.releases(line.name))
+    usable = domain.matching(line.specifier) & domain.usable
+    return bool(usable) and not usable & ~domain.needs_compiling

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from torchpin.engine.checks.registry import CHECKS, link_checker
-from torchpin.engine.conda import without_conda_only
+from torchpin.engine.conda import for_pip
 from torchpin.engine.imports.supply import ImportSupply
 from torchpin.engine.knowledge import SOURCES, AllKnowledge
 from torchpin.engine.pins.locks import as_locked
@@ -69,7 +69,7 @@ class Resolver:
     def project(self) -> Project:
         """The workspace's project, as far as pip can install it."""
         project = as_locked(self.workspace, self.target)
-        return project if self.judging else without_conda_only(project, self.target, self.index)
+        return project if self.judging else for_pip(project, self.workspace, self.target, self.index)
 
     @cached_property
     def unchecked(self) -> tuple[ProjectRequirement, ...]:
