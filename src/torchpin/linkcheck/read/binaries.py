@@ -2,9 +2,10 @@
 
 import posixpath
 import re
-import zlib
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
+
+import zstandard
 
 from torchpin.linkcheck.keys import summary_digest
 from torchpin.model.errors import UnreadableArchive
@@ -27,28 +28,31 @@ class Binaries:
         self._index = index
         self._store = store
         self._words: dict[str, bytes] = {}
+        self._joined = cache(self._join)
 
     def words(self, modules: Iterable[str], *, of_variables: bool = False) -> bytes | None:
         """Of these extension modules, given as paths without a suffix, and of the package's libraries that they name.
 
         None if they cannot be read, or hide the names `of_variables`. A library over the size limit is left out.
         """
-        stems = set(modules)
         try:
-            paths = [path for path in self._members if _stem(path) in stems]
-            if not paths or any(self._members[path].size > LARGEST_BINARY for path in paths):
-                return None
-            found = []
-            for path in paths:  # it grows
-                if sum(self._members[each].size for each in paths) > MOST_READ:
-                    return None
-                words = self._read(path)
-                if of_variables and _hides_variables(words):
-                    return None
-                found.append(words)
-                paths += [library for library in self._libraries(path, words) if library not in paths]
+            return self._joined(frozenset(modules), of_variables)
         except UnreadableArchive:
             return None
+
+    def _join(self, stems: frozenset[str], of_variables: bool) -> bytes | None:
+        paths = [path for path in self._members if _stem(path) in stems]
+        if not paths or any(self._members[path].size > LARGEST_BINARY for path in paths):
+            return None
+        found = []
+        for path in paths:  # it grows
+            if sum(self._members[each].size for each in paths) > MOST_READ:
+                return None
+            words = self._read(path)
+            if of_variables and _hides_variables(words):
+                return None
+            found.append(words)
+            paths += [library for library in self._libraries(path, words) if library not in paths]
         return b"\n".join(found)
 
     @cached_property
@@ -72,11 +76,11 @@ class Binaries:
         if path not in self._words:
             key = summary_digest(path, self._members[path])
             try:
-                words = zlib.decompress(self._store.get("link-binary", key) or b"")
-            except zlib.error:
+                words = zstandard.decompress(self._store.get("link-binary", key) or b"")
+            except zstandard.ZstdError:
                 content = self._index.archive(self._release).read([path])[path]
                 words = b"\n".join(set(_WORD.findall(content)))
-                self._store.put("link-binary", key, zlib.compress(words, 1))
+                self._store.put("link-binary", key, zstandard.compress(words, 1))
             self._words[path] = words
         return self._words[path]
 

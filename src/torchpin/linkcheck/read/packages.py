@@ -2,12 +2,13 @@
 
 import marshal
 import re
-import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any
+
+import zstandard
 
 from torchpin.linkcheck.guesses import TEST_FOLDER
 from torchpin.linkcheck.keys import digest, summary_digest
@@ -40,7 +41,8 @@ class Package:
         self.binaries = Binaries(release, cache.index, cache.store)
         self._cache = cache
         self._sources: dict[str, Source] = {}
-        self._bundles: dict[str, Future[dict[str, bytes]]] = {}
+        self._bundles: dict[str, Future[dict[str, bytes]]] = {}  # each file stays compressed until it is read
+        self._mentions: dict[tuple[str, str, bool], list[str]] = {}
         self._list()
 
     @property
@@ -62,9 +64,8 @@ class Package:
                 holders[name].append(holder)
         return dict(holders)
 
-    def top_level(self) -> set[str]:
-        paths = (*self.files, *self.compiled)
-        return {name for name in {path.partition("/")[0].partition(".")[0] for path in paths} if name.isidentifier()}
+    def top_level(self) -> frozenset[str]:
+        return self._top_level
 
     def source(self, path: str) -> Source:
         if path not in self._sources:
@@ -73,19 +74,42 @@ class Package:
         return self._sources[path]
 
     def prefetch(self, path: str) -> None:
-        if path in self.files and self._bundle_of[path] not in self._bundles and not self.source(path).is_summarised:
+        if path in self.files and not self.source(path).is_summarised:
             self._bundle(self._bundle_of[path])
 
     def mentions(self, word: str, folder: str, *, quoted: bool = False) -> list[str] | None:
         """The files under `folder` that have this word, or a string that ends in it. None when some cannot be read."""
+        question = word, folder, quoted
+        if question not in self._mentions and (found := self._search(word, folder, quoted)) is not None:
+            self._mentions[question] = found
+        return self._mentions.get(question)
+
+    def read_alone(self, path: str) -> str | None:
+        """Fetches one file without its folder. None if it cannot be read."""
+        return decode(zstandard.decompress(packed)) if (packed := self._fetch([path]).get(path)) else None
+
+    def save(self) -> None:
+        for path, source in self._sources.items():
+            if source.changed and (dumped := source.dump()):
+                self._cache.store.put("link-module", self._key(path), dumped)
+                source.changed = False
+        self._bundles.clear()
+
+    @cached_property
+    def _top_level(self) -> frozenset[str]:
+        entries = {path.partition("/")[0] for path in (*self.files, *self.compiled)}
+        return frozenset(name for entry in entries if (name := entry.partition(".")[0]).isidentifier())
+
+    def _search(self, word: str, folder: str, quoted: bool) -> list[str] | None:
         paths = [path for path in self.files if path.startswith(folder + "/") and not TEST_FOLDER.search(path)]
         key = digest(word, quoted, [(path, self.files[path]) for path in paths])
         if (stored := _load(self._cache.store.get("link-word", key))) is not None:
             return list(stored)
         for path in paths:
             self._bundle(self._bundle_of[path])
-        needle = word.encode()
-        whole_word = re.compile((rb"""\b%s["']""" if quoted else rb"\b%s\b") % re.escape(needle))
+        needle, ending = word.encode(), b"[\"']" if quoted else rb"\b"
+        # The word's start is tested after the word, as a pattern that starts with plain text is found much faster.
+        whole_word = re.compile(rb"%s(?<!\w.{%d})%s" % (re.escape(needle), len(needle), ending))
         found = []
         for path in paths:
             content = self._content(path)
@@ -95,17 +119,6 @@ class Package:
                 found.append(path)
         self._cache.store.put("link-word", key, marshal.dumps(dict.fromkeys(found)))
         return found
-
-    def read_alone(self, path: str) -> str | None:
-        """Fetches one file without its folder. None if it cannot be read."""
-        return decode(content) if (content := self._fetch([path]).get(path)) is not None else None
-
-    def save(self) -> None:
-        for path, source in self._sources.items():
-            if source.changed and (dumped := source.dump()):
-                self._cache.store.put("link-module", self._key(path), dumped)
-                source.changed = False
-        self._bundles.clear()
 
     def _key(self, path: str) -> str:
         return summary_digest(path, self.files[path])
@@ -148,44 +161,51 @@ class Package:
         return listing
 
     @cached_property
-    def _bundle_of(self) -> dict[str, str]:
+    def _bundle_paths(self) -> dict[str, list[str]]:
         """Each file goes with the highest folder that is small enough, or else with its neighbours."""
-        weights: dict[str, int] = defaultdict(int)
-        for path, (size, _) in self.files.items():
-            if not TEST_FOLDER.search(path):
-                for folder in _folders_above(path):
-                    weights[folder] += size
-        chosen = {}
+        by_folder = defaultdict(list)
         for path in self.files:
-            own = path.rpartition("/")[0] + "/."
-            small = (folder for folder in _folders_above(path) if weights[folder] <= self._cache.bundle_size)
-            chosen[path] = own if TEST_FOLDER.search(path) else next(small, own)
-        return chosen
+            by_folder[path[: path.rfind("/") + 1]].append(path)
+        above = {folder: [] if TEST_FOLDER.search(folder) else _folders_above(folder) for folder in by_folder}
+        weights: dict[str, int] = defaultdict(int)
+        for folder, paths in by_folder.items():
+            size = sum(self.files[path][0] for path in paths)
+            for each in above[folder]:
+                weights[each] += size
+        bundles: dict[str, list[str]] = defaultdict(list)
+        for folder, paths in by_folder.items():
+            small = (each for each in above[folder] if weights[each] <= self._cache.bundle_size)
+            bundles[next(small, folder + ".")] += paths
+        return bundles
+
+    @cached_property
+    def _bundle_of(self) -> dict[str, str]:
+        return {path: bundle for bundle, paths in self._bundle_paths.items() for path in paths}
 
     def _bundle(self, folder: str) -> Future[dict[str, bytes]]:
         if folder not in self._bundles:
-            paths = [path for path, bundle in self._bundle_of.items() if bundle == folder]
-            self._bundles[folder] = self._cache.pool.submit(self._fetch, paths)
+            self._bundles[folder] = self._cache.pool.submit(self._fetch, self._bundle_paths[folder])
         return self._bundles[folder]
 
     def _fetch(self, paths: list[str]) -> dict[str, bytes]:
+        """Each file compressed by itself."""
         paths = [path for path in paths if self.files[path][0] <= LARGEST_MODULE]
         key = digest([(path, self.files[path]) for path in paths])
+        if (stored := _load(self._cache.store.get("link-text-2", key))) is not None:
+            return stored
         try:
-            if (stored := _load(zlib.decompress(self._cache.store.get("link-text", key) or b""))) is not None:
-                return stored
-        except zlib.error:
-            pass
-        try:
-            contents = dict(self._cache.index.archive(self.release).read(paths))
+            contents = self._cache.index.archive(self.release).read(paths)
         except UnreadableArchive as error:
             self.problem = str(error)
             return {}
-        self._cache.store.put("link-text", key, zlib.compress(marshal.dumps(contents), 1))
-        return contents
+        compressor = zstandard.ZstdCompressor(level=1)
+        packed = {path: compressor.compress(content) for path, content in contents.items()}
+        self._cache.store.put("link-text-2", key, marshal.dumps(packed))
+        return packed
 
     def _content(self, path: str) -> bytes | None:
-        return self._bundle(self._bundle_of[path]).result().get(path)
+        packed = self._bundle(self._bundle_of[path]).result().get(path)
+        return packed and zstandard.decompress(packed)
 
     def _text(self, path: str) -> str | None:
         content = self._content(path)

@@ -32,6 +32,11 @@ _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
 _DEFAULT_DOTTED = re.compile(r"=\s*+([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++)")
 
 
+def without_prose(source: str) -> str:
+    """Each string and comment becomes an empty string."""
+    return _INERT_TEXT.sub('""', source)
+
+
 def without_bodies(source: str, annotations_run: bool) -> str | None:
     """Each function becomes `def name(_=(dotted names in its header)): LAST_LINE`. None: cannot be told."""
     text = "\n" + source

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterable, Iterator
 
+from torchpin.linkcheck.read.skeleton import without_prose
 from torchpin.linkcheck.read.summary import LARGEST_PARSE, annotations_run
 from torchpin.parsing.tree import UNPARSABLE, parse_any_version
 
@@ -20,35 +21,51 @@ _SYNTAX = {
 _CONTAINERS = frozenset({"list", "dict", "tuple", "set", "frozenset", "type"})
 _TYPES = _CONTAINERS | {"str", "int", "float", "bool", "bytes"}
 
-
-# Text that each version's features must contain, so that most files need no second parse.
-_HINTS = [
-    ((3, 8), re.compile(r":=|, ?/\s*+[,)]")),
-    ((3, 9), re.compile(r"[:>] (?:\w+\[)?(?:list|dict|tuple|set|frozenset|type)\[")),
-    ((3, 10), re.compile(r"\| (?:None|str|int|float|bool|bytes)\b|\n *+case [^\n=]{1,200}:")),
+# Text that each version's features must contain, so that most files need no second parse. A pattern that starts with
+# plain text is searched for much faster.
+_CODE_HINTS = [
+    ((3, 8), re.compile(r":=")),
+    ((3, 8), re.compile(r"/(?<=[\s,]/)\s*+[,)]")),
+    ((3, 10), re.compile(r"\n *+case [^\n=]{1,200}:")),
     ((3, 11), re.compile(r"except ?\*")),
     ((3, 12), re.compile(r"\n *+(?:type \w++(?:\[| =)|(?:def|class) \w++\[)")),
-    ((3, 12), re.compile(r"""f(["'])(?:(?!\1)[^\n{]|\{\{|\{(?:(?!\1)[^\n\\{}])*+\})*+\{""")),  # a field left open
     ((3, 13), re.compile(r"\n *+(?:type|def|class) \w++\[[^(]{0,200}=")),
     ((3, 14), re.compile(r"except\*? [\w.]++,")),
     ((3, 14), re.compile(r"""t(?<=[ (\[=]t)["']""")),
-    ((3, 15), re.compile(r"lazy (?:import|from) ")),
+    ((3, 15), re.compile(r"lazy(?<![\w.]lazy) (?:import|from) ")),
 ]
+_ANNOTATION_HINTS = [
+    ((3, 9), re.compile(r"[:>] (?:\w+\[)?(?:list|dict|tuple|set|frozenset|type)\[")),
+    ((3, 10), re.compile(r"\| (?:None|str|int|float|bool|bytes)\b")),
+]
+_IN_FIELD = r"(?!\1)[^\n\\{}]"
+_FIELD_LEFT_OPEN = re.compile(
+    rf"""f(?<![^\WrR]f)(["'])(?:(?!\1)[^\n{{]|\{{\{{|\{{(?:{_IN_FIELD}|\{{(?:{_IN_FIELD})*+\}})*+\}})*+\{{"""
+)
 
 
 def features(source: str, python: tuple[int, ...]) -> tuple[Feature, ...]:
     """The first use of each feature that this Python lacks."""
-    text = "\n" + source
-    if len(source) > LARGEST_PARSE or not any(python < version and hint.search(text) for version, hint in _HINTS):
+    annotated = python < (3, 10) and annotations_run(source)
+    if len(source) > LARGEST_PARSE or not _is_hinted("\n" + source, python, annotated):
         return ()
     try:
         tree, replaced = parse_any_version(source)
         found = [*_syntax(tree), *((*each, "SyntaxError") for each in replaced)]
-        if annotations_run(source):
+        if annotated:
             found += _annotation_features(tree)
     except UNPARSABLE:
         return ()
     return tuple({feature[2]: feature for feature in sorted(found, reverse=True) if feature[0] > python}.values())
+
+
+def _is_hinted(text: str, python: tuple[int, ...], annotated: bool) -> bool:
+    if python < (3, 12) and _FIELD_LEFT_OPEN.search(text):
+        return True
+    hints = _CODE_HINTS + _ANNOTATION_HINTS if annotated else _CODE_HINTS
+    met = [hint for version, hint in hints if python < version and hint.search(text)]
+    code = without_prose(text) if met else ""
+    return any(hint.search(code) for hint in met)
 
 
 def _syntax(tree: ast.Module) -> Iterator[Feature]:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import posixpath
 import re
+from functools import lru_cache
 
 from torchpin.linkcheck import guesses
 from torchpin.linkcheck.read.binaries import SHORTEST_WORD
@@ -97,7 +98,7 @@ def filled_module_lacks(frame: Frame, module: Module, name: str) -> bool:
     if not extensions:
         return True
     words = package.binaries.words(extensions, of_variables=name.isupper() or module.source is None)
-    return words is not None and _spell_out(words, described) and not _may_hold(words, name, module)
+    return words is not None and not _may_hold(words, name, module) and _spell_out(words, described)
 
 
 def _spell_out(words: bytes, described: set[str]) -> bool:
@@ -198,5 +199,10 @@ def _may_be_alias(module: Module, name: str) -> bool:
 
 def _may_be_joined(name: str, source: str) -> bool:
     """Whether two strings of this source make the name, as in `globals()[kind + "Vector"]`."""
-    fragments = set(_FRAGMENT.findall(source))
+    fragments = _fragments(source)
     return any(name[:at] in fragments and name[at:] in fragments for at in range(1, len(name)))
+
+
+@lru_cache(maxsize=16)
+def _fragments(source: str) -> set[str]:
+    return set(_FRAGMENT.findall(source))
