@@ -5,10 +5,14 @@ Names follow the `ast` module, and an operator is the name of its class there, s
 
 from __future__ import annotations
 
+from itertools import count
+
 from msgspec import Struct
 
+_TAGS = count()  # a class is stored as its number, which takes one byte
 
-class Node(Struct, frozen=True, array_like=True, tag=True, gc=False):
+
+class Node(Struct, frozen=True, array_like=True, tag=lambda _: next(_TAGS), gc=False):
     pass
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeVar
 
 from msgspec import DecodeError, Struct, field, msgpack
@@ -14,14 +14,26 @@ from torchpin.linkcheck.read.syntax import Feature, features
 K = TypeVar("K")
 V = TypeVar("V")
 
+_FUNCTIONS_KEPT = 3000  # decoded, which takes ten times the memory
+_FILES_KEPT = 64  # split into lines
+
 
 class _Parsed(Struct, array_like=True):
     summary: dict[None, Summary | None] = field(default_factory=dict)  # empty until it is asked for
-    functions: dict[int, Code | None] = field(default_factory=dict)  # by first line
+    functions: dict[int, bytes] = field(default_factory=dict)  # by first line, each an encoded `Code | None`
     features: dict[tuple[int, ...], tuple[Feature, ...]] = field(default_factory=dict)  # by Python version
 
 
 _DECODER = msgpack.Decoder(_Parsed)
+_UNENCODABLE = (RecursionError, UnicodeError)  # nested too deeply, or a string with a lone surrogate
+
+_decoded_function: Callable[[bytes], Code | None] = lru_cache(_FUNCTIONS_KEPT)(msgpack.Decoder(Code | None).decode)
+
+
+@lru_cache(_FILES_KEPT)
+def _lines(read: Callable[[], str | None]) -> list[str] | None:
+    text = read()
+    return None if text is None else text.split("\n")
 
 
 class Source:
@@ -32,6 +44,7 @@ class Source:
         self.changed = False
         self._read = read
         self._parsed = _Parsed()
+        self._unencodable: dict[int, Code | None] = {}
         with suppress(DecodeError, UnicodeError):  # a damaged cache entry counts as none
             self._parsed = _DECODER.decode(stored or b"")
 
@@ -44,15 +57,24 @@ class Source:
         return self._once(self._parsed.summary, None, lambda text: summarise(text, stub=self.path.endswith(".pyi")))
 
     def function(self, first: int, last: int) -> Code | None:
-        known = self._parsed.functions
-        return known.get(first) or self._once(known, first, lambda _: lower_function(self.lines, first, last))
+        if encoded := self._parsed.functions.get(first):
+            return _decoded_function(encoded)
+        if first in self._unencodable or (lines := _lines(self._read)) is None:
+            return self._unencodable.get(first)
+        code = lower_function(lines, first, last)
+        try:
+            self._parsed.functions[first] = msgpack.encode(code)
+            self.changed = True
+        except _UNENCODABLE:
+            self._unencodable[first] = code
+        return code
 
     def features(self, python: tuple[int, ...]) -> tuple[Feature, ...]:
         return self._once(self._parsed.features, python, lambda text: features(text, python)) or ()
 
-    @cached_property
+    @property
     def lines(self) -> list[str]:
-        return self.text().split("\n")
+        return _lines(self._read) or [""]
 
     def text(self) -> str:
         return self._read() or ""
@@ -60,7 +82,7 @@ class Source:
     def dump(self) -> bytes | None:
         try:
             return msgpack.encode(self._parsed)
-        except (RecursionError, UnicodeError):  # nested too deeply, or a string with a lone surrogate
+        except _UNENCODABLE:
             return None
 
     def _once(self, known: dict[K, V], key: K, work: Callable[[str], V]) -> V | None:
