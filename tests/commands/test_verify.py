@@ -87,7 +87,7 @@ def test_only_certain_third_party_imports_are_tried():
     )
     others = [SourceFile(path, "") for path in ("pkg/sibling.py", "x/deep/y.py", "x/shared.py")]
     code = [SourceFile("pkg/main.py", text), *others]
-    steps = import_steps(code, usage_of(*code).mentions, {"shared"}, (3, 13))
+    steps = import_steps(code, usage_of(*code).imports, {"shared"}, (3, 13))
     assert {step.code for step in steps} == {
         "import imghdr",
         "import a.b",

@@ -2,9 +2,14 @@
 
 import pytest
 
-from tests.linkcheck.world import World
+from tests.linkcheck.world import MemoryStore, World
 from tests.support.usage import usage_of
+from torchpin.linkcheck.checker import mentions_of
+from torchpin.model import mention_index
+from torchpin.model.mention import Mention
 from torchpin.model.project import SourceFile
+from torchpin.model.target import Target
+from torchpin.rules.usage import CodeSearch
 
 
 def surest(*code, survives="ImportError"):
@@ -63,7 +68,7 @@ def test_with_pins_a_version_test_picks_its_branch(version, used):
     world = World()
     world.add("lib", version, {"lib/__init__.py": f"__version__ = '{version}'\nold = 1"})
     mentions = world.checker("import lib\nif lib.__version__.startswith('1.'):\n lib.old").mentions(world.pins, ["lib"])
-    assert [use.is_certain for use in mentions if use.text == "lib.old"] == ([True] if used else [])
+    assert [use.is_certain for use in CodeSearch(lambda: mentions).uses(["lib.old"])] == ([True] if used else [])
 
 
 def test_a_break_in_a_module_that_nothing_imports_is_a_warning():
@@ -84,4 +89,21 @@ def test_a_packages_own_file_does_not_hide_a_known_package():
         SourceFile("pkg/__init__.py", "from . import numpy"),
         SourceFile("pkg/numpy.py", "import numpy\nnumpy.float"),
     ]
-    assert [use.text for use in usage_of(*code).mentions if use.kind == "import"] == ["numpy"]
+    assert [use.text for use in usage_of(*code).imports if use.kind == "import"] == ["numpy"]
+
+
+def test_a_search_builds_only_the_mentions_that_it_asks_for(monkeypatch):
+    built = []
+    monkeypatch.setattr(mention_index, "Mention", lambda *fields: built.append(fields[1]) or Mention(*fields))
+    code = SourceFile("main.py", "import lib\nlib.old\n" + "".join(f"lib.name{number}\n" for number in range(500)))
+    search = usage_of(code)
+    assert [use.line for use in search.uses(["lib.old"]) + search.uses(["lib.old"])] == [2, 2]
+    assert built == ["lib.old"]
+
+
+def test_a_line_that_runs_many_times_is_stored_once():
+    once, often = (
+        mentions_of(MemoryStore(), Target("3.10.4"), [SourceFile("main.py", f"for _ in {items}:\n print('a')")])
+        for items in ((0,), (0,) * 100)
+    )
+    assert once == often

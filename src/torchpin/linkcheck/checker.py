@@ -8,7 +8,7 @@ from torchpin.linkcheck import stored, tables
 from torchpin.linkcheck.breaks import Break, LinkReport, Use
 from torchpin.linkcheck.keys import digest, verdict_digest
 from torchpin.model.incompatibility import Incompatibility, Term
-from torchpin.model.mention import Mention
+from torchpin.model.mention_index import MentionIndex
 from torchpin.model.ports import Index, Store
 from torchpin.model.project import SourceFile
 from torchpin.model.release import Release
@@ -36,9 +36,9 @@ class LinkChecker:
 
     def mentions(
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
-    ) -> tuple[Mention, ...]:
+    ) -> MentionIndex:
         """What the project's code uses when it runs with these pins."""
-        known = stored.load(self._store, "link-mentions", self._key(pins, direct, opaque), tuple[Mention, ...])
+        known = stored.load(self._store, "link-mentions", self._key(pins, direct, opaque), MentionIndex)
         return self._inspect(pins, direct, opaque)[1] if known is None else known
 
     def _key(self, pins: Mapping[str, Release], direct: Collection[str], opaque: Collection[str]) -> str:
@@ -47,7 +47,7 @@ class LinkChecker:
 
     def _inspect(
         self, pins: Mapping[str, Release], direct: Collection[str], opaque: Collection[str]
-    ) -> tuple[LinkReport, tuple[Mention, ...]]:
+    ) -> tuple[LinkReport, MentionIndex]:
         from torchpin.linkcheck.inspection import inspect
         from torchpin.linkcheck.stack import with_deep_stack
 
@@ -131,10 +131,10 @@ class LinkChecker:
         return RangeFinder(self._index, self._store, self._target)
 
 
-def mentions_of(store: Store, target: Target, code: Sequence[SourceFile]) -> tuple[Mention, ...]:
+def mentions_of(store: Store, target: Target, code: Sequence[SourceFile]) -> MentionIndex:
     """What the project's code uses, whichever releases are chosen. It asks no index."""
     key = verdict_digest(target.python, target.platform, _digest_of(code))
-    mentions = stored.load(store, "link-mentions", key, tuple[Mention, ...]) if code else ()
+    mentions = stored.load(store, "link-mentions", key, MentionIndex) if code else MentionIndex()
     if mentions is None:
         from torchpin.linkcheck.stack import with_deep_stack
         from torchpin.linkcheck.starts import read_alone
@@ -145,7 +145,7 @@ def mentions_of(store: Store, target: Target, code: Sequence[SourceFile]) -> tup
 
 
 def _digest_of(code: Sequence[SourceFile]) -> str:
-    return digest(sorted((file.path, file.text, file.side, file.entry) for file in code))
+    return digest(sorted((file.path, file.digest, file.side, file.entry) for file in code))
 
 
 def _identity(release: Release) -> tuple[object, ...]:

@@ -11,7 +11,7 @@ from torchpin.linkcheck.starts import project_sources, run_main_code, run_the_re
 from torchpin.linkcheck.walk.frame import SURE, Fault
 from torchpin.linkcheck.walk.objects import suspects
 from torchpin.linkcheck.walk.walker import Walk
-from torchpin.model.mention import Mention
+from torchpin.model.mention_index import MentionIndex
 from torchpin.model.project import SourceFile
 from torchpin.model.release import Release
 from torchpin.model.target import Target
@@ -25,7 +25,7 @@ def inspect(
     pins: Mapping[str, Release],
     direct: Collection[str],
     opaque: Collection[str],
-) -> tuple[LinkReport, tuple[Mention, ...]]:
+) -> tuple[LinkReport, MentionIndex]:
     packages = cache.open(pins.values())
     with project_sources(cache.store, code) as sources:
         walk = Walk(target, packages, opaque, sources)

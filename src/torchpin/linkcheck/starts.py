@@ -10,7 +10,7 @@ from torchpin.linkcheck.keys import summary_digest
 from torchpin.linkcheck.read.source import Source
 from torchpin.linkcheck.walk.frame import MAYBE, SURE, Fault
 from torchpin.linkcheck.walk.walker import Walk
-from torchpin.model.mention import Mention
+from torchpin.model.mention_index import MentionIndex
 from torchpin.model.ports import Store
 from torchpin.model.project import SourceFile
 from torchpin.model.target import Target
@@ -20,7 +20,7 @@ _SCRIPT_NAMES = ("__main__.py", "main.py")  # run with -m, where they lie in a p
 _ACTIONS = (nodes.Expr, nodes.If, nodes.For, nodes.With)
 
 
-def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> tuple[Mention, ...]:
+def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> MentionIndex:
     """What the project mentions, with nothing known about any package."""
     with project_sources(store, code) as sources:
         walk = Walk(target, {}, None, sources)
@@ -32,9 +32,11 @@ def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> tupl
 @contextmanager
 def project_sources(store: Store, code: Sequence[SourceFile]) -> Iterator[dict[str, Source]]:
     """The files by path. What is parsed of them meanwhile is kept in the store, by content."""
-    keys = {file.path: summary_digest(file.text) for file in code}
-    stored = store.get_many("link-module", keys.values())
-    sources = {file.path: Source(file.path, partial(str, file.text), stored.get(keys[file.path])) for file in code}
+    keys = {file.path: summary_digest(file.digest) for file in code}
+    sources = {
+        file.path: Source(file.path, partial(str, file.text), store.get("link-module", keys[file.path]))
+        for file in code
+    }
     yield sources
     for path, source in sources.items():
         if source.changed and (dumped := source.dump()):

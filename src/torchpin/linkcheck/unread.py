@@ -14,7 +14,7 @@ MOST_NAMED = 3  # in the message; the details have all
 
 def unread_files(store: Store, code: Sequence[SourceFile]) -> Iterator[Finding]:
     """One finding for all of them, since a Python 2 project may have hundreds."""
-    keys = {file.path: summary_digest(file.text) for file in code}
+    keys = {file.path: summary_digest(file.digest) for file in code}
     known = store.get_many("link-parses", keys.values())
     faults: dict[Origin, str] = {}
     for file in code:

@@ -1,6 +1,8 @@
 """A project as read from disk."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -69,7 +71,7 @@ class Project:
     findings: tuple[Finding, ...] = ()  # lines that were repaired, renamed or left out
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SourceFile:
     """A script, module or notebook of the project. A notebook is its code cells, magics blanked out."""
 
@@ -77,3 +79,8 @@ class SourceFile:
     text: str
     side: bool = False  # a notebook, test, example or tool: the project works without it
     entry: bool = False  # named by --entry
+
+    @cached_property
+    def digest(self) -> str:
+        """Of the text."""
+        return sha256(self.text.encode(errors="surrogatepass")).hexdigest()

@@ -69,7 +69,7 @@ class RuleKnowledge:
         """
         other = copy(self)
         other._binding = binding
-        other._with_pins, other._stated = code or self._code or CodeSearch(tuple), {}
+        other._with_pins, other._stated = code or self._code or CodeSearch(), {}
         return other
 
     def _state_all(self, rules: Iterable[Rule]) -> list[Incompatibility]:

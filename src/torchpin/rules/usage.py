@@ -2,54 +2,58 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 from torchpin.model.mention import CallShape, Mention
-
-_Item = TypeVar("_Item")
+from torchpin.model.mention_index import MentionIndex
 
 
 class CodeSearch:
     """`read` gives the mentions. It is called at most once, and only when something is looked for."""
 
-    def __init__(self, read: Callable[[], Iterable[Mention]]) -> None:
+    def __init__(self, read: Callable[[], MentionIndex] = MentionIndex) -> None:
         self._read = read
+        self._found: dict[str, list[Mention]] = {}
 
     def uses(self, patterns: Sequence[str]) -> list[Mention]:
         """The mentions that match an item of a rule's `uses`: the surest first, then by file and line."""
-        found = {mention for pattern in patterns for mention in self._matching(pattern)}
+        for pattern in patterns:
+            if pattern not in self._found:
+                self._found[pattern] = list(self._matching(pattern))
+        found = dict.fromkeys(mention for pattern in patterns for mention in self._found[pattern])
         return sorted(found, key=lambda use: (use.side, -use.certainty, use.path, use.line, use.text, use.caught))
 
+    @property
+    def imports(self) -> tuple[Mention, ...]:
+        """Each import of a module that is not the project's own, and the name that it takes."""
+        return self._index.imports
+
     @cached_property
-    def mentions(self) -> tuple[Mention, ...]:
-        return tuple(self._read())
+    def _index(self) -> MentionIndex:
+        return self._read()
 
     def _matching(self, pattern: str) -> Iterator[Mention]:
+        index = self._index
         if pattern.startswith('"'):
             wanted = pattern.strip('"').lower()
-            return (use for text, uses in self._strings.items() if wanted in text for use in uses)
+            return (use for text in index.strings if wanted in text.lower() for use in index.of("string", text))
         name, is_call, arguments = pattern.removesuffix(")").partition("(")
         words = [word for word in name.split(".") if "*" not in word]
-        candidates = min((self._names_by_word.get(word, ()) for word in words), key=len, default=self._names)
+        candidates = min((self._names_by_word.get(word, ()) for word in words), key=len, default=index.names)
         if not candidates:
             return iter(())
         regex = re.compile(r"(?:^|\.)" + re.escape(name).replace(r"\*", r"\w*") + ("$" if is_call else r"(?:$|\.)"))
-        uses = (use for text in candidates if regex.search(text) for use in self._names[text])
+        uses = (use for text in candidates if regex.search(text) for use in index.of("name", text))
         return (use for use in uses if not is_call or (use.call and _fits(use.call, arguments)))
 
     @cached_property
-    def _strings(self) -> dict[str, list[Mention]]:
-        return _grouped((use.text.lower(), use) for use in self.mentions if use.kind == "string")
-
-    @cached_property
-    def _names(self) -> dict[str, list[Mention]]:
-        return _grouped((use.text, use) for use in self.mentions if use.kind == "name")
-
-    @cached_property
     def _names_by_word(self) -> dict[str, list[str]]:
-        return _grouped((word, text) for text in self._names for word in text.split("."))
+        names = defaultdict(list)
+        for text in self._index.names:
+            for word in text.split("."):
+                names[word].append(text)
+        return names
 
 
 def _fits(call: CallShape, arguments: str) -> bool:
@@ -58,10 +62,3 @@ def _fits(call: CallShape, arguments: str) -> bool:
     if arguments.startswith("no "):
         return not (call.more_keywords or arguments[3:-1] in call.keywords)
     return arguments[:-1] in call.keywords
-
-
-def _grouped(pairs: Iterable[tuple[str, _Item]]) -> dict[str, list[_Item]]:
-    groups = defaultdict(list)
-    for key, item in pairs:
-        groups[key].append(item)
-    return groups

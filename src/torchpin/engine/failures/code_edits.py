@@ -40,7 +40,7 @@ def edited_code(
 def _edits(resolver: Resolver, finding: Finding) -> Iterator[CodeEdit]:
     """A name that a file imports is edited in the import, and nowhere else."""
     search = resolver.workspace.usage(resolver.target)
-    import_lines = {mention.origin for mention in search.mentions if mention.kind == "import"}
+    import_lines = {mention.origin for mention in search.imports if mention.kind == "import"}
     uses = [
         use
         for use in search.uses(finding.own_uses)

@@ -32,13 +32,12 @@ def reached_imports(workspace: "Workspace", target: Target) -> list[ProjectImpor
     """
     if not workspace.code:
         return []
-    mentions = workspace.usage(target).mentions
+    mentions = workspace.usage(target).imports
     library = tables.StandardLibrary(tuple(map(int, target.python.split("."))))
     imports = [use for use in mentions if use.kind == "import" and _is_foreign(use, library)]
-    places = {(use.path, use.line) for use in imports}
     names = defaultdict(list)
     for use in mentions:
-        if use.kind == "name" and (use.path, use.line) in places:
+        if use.kind == "name":
             names[use.path, use.line].append(use.text)
 
     own, found = OwnModules(workspace.project.root, workspace.code), dict[str, ProjectImport]()

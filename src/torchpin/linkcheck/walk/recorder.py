@@ -7,17 +7,22 @@ its body, and `mentions` then works out, from the calls and imports between bodi
 from __future__ import annotations
 
 import posixpath
+from array import array
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import product
+from functools import partial
 from typing import NamedTuple
 
 from torchpin.linkcheck import nodes, tables
-from torchpin.linkcheck.walk.frame import MAYBE, Frame
+from torchpin.linkcheck.walk.frame import MAYBE, SURE, Frame
 from torchpin.linkcheck.walk.values import Function, Module
 from torchpin.model.mention import CallShape, Certainty, Mention, MentionKind, catches
+from torchpin.model.mention_index import Context, MentionIndex, Place, packed
 
 _Body = tuple[Module, int]  # with the first line of a function, or 0
+_Site = tuple[Module, int, Certainty, frozenset[str], bool]  # a body, and how surely a point in it is reached
+_Notes = dict[tuple[str, CallShape | None], "array[int]"]  # each is a site's number times _LINES, plus a line
+
+_LINES = 1 << 32
 
 
 class _Reach(NamedTuple):
@@ -34,6 +39,9 @@ class _Reach(NamedTuple):
             self.opt_in or further.opt_in,
         )
 
+    def in_file(self, path: str) -> Context:
+        return Context(path, self.certainty, self.side, tuple(sorted(self.caught)), self.opt_in)
+
     def covers(self, other: _Reach) -> bool:
         return (
             self.certainty >= other.certainty
@@ -43,17 +51,16 @@ class _Reach(NamedTuple):
         )
 
 
-class _Note(NamedTuple):
-    kind: MentionKind
-    text: str
-    line: int
-    reach: _Reach
-    call: CallShape | None = None
+_ALWAYS = _Reach(SURE)
 
 
 class Recorder:
     def __init__(self) -> None:
-        self._notes: dict[_Body, dict[_Note, None]] = defaultdict(dict)  # in order, so that answers repeat
+        # There may be millions of notes, so each is one integer. Dicts stand for sets, so that answers repeat.
+        self._sites: dict[_Site, int] = {}
+        self._names: _Notes = defaultdict(partial(array, "Q"))
+        self._strings: _Notes = defaultdict(partial(array, "Q"))
+        self._imports: dict[tuple[MentionKind, str, int], None] = {}
         self._leads_to: dict[_Body, dict[tuple[_Body, _Reach], None]] = defaultdict(dict)
         self._defines: dict[_Body, dict[_Body, None]] = defaultdict(dict)
         self._switches: set[str] = set()
@@ -91,7 +98,7 @@ class Recorder:
                     module, full = "" if node.dots else node.module, f"{node.module}.{each.name}"
                     self._import(frame, module, full, each.line, each.asname or each.name, full)
             case nodes.FunctionDef():
-                self._note(frame, "name", node.name, node.line)
+                self._note(frame, node.name, node.line)
                 self._defines[_body_of(frame)][frame.module, node.line] = None
             case nodes.Assign():
                 for target in node.targets:
@@ -99,33 +106,31 @@ class Recorder:
                         self.expression(frame, target)
 
     def expression(self, frame: Frame, node: nodes.Expression) -> None:
-        match node:
-            case nodes.Const(value=str(text)):
-                self._note(frame, "string", text, frame.line)
-            case nodes.Name():
-                self._name(frame, node, frame.line)
-            case nodes.Attribute():
-                self._name(frame, node, node.line)
-            case nodes.Call():
-                self._switches.update(_switch_declared(node))
-                keywords = tuple(name for name, _ in node.keywords if name)
-                positional = sum(type(each) is not nodes.Starred for each in node.positional)
-                self._name(
-                    frame, node.callee, node.line, CallShape(positional, keywords, len(keywords) < len(node.keywords))
-                )
-                for keyword in keywords:
-                    self._note(frame, "name", keyword, node.line)
+        if type(node) is nodes.Name:
+            self._name(frame, node, frame.line)
+        elif type(node) is nodes.Attribute:
+            self._name(frame, node, node.line)
+        elif type(node) is nodes.Call:
+            self._call(frame, node)
+        elif type(node) is nodes.Const and isinstance(node.value, str):
+            self._strings[node.value, None].append(self._place(frame, frame.line))
 
-    def mentions(self) -> tuple[Mention, ...]:
-        return tuple(dict.fromkeys(self._mentions()))
-
-    def _mentions(self) -> Iterator[Mention]:
+    def mentions(self) -> MentionIndex:
         reaches = self._reaches()
-        for body, notes in self._notes.items():
-            if source := body[0].source:
-                for outer, (kind, text, line, inner, call) in product(reaches[body], notes):
-                    certainty, caught, side, opt_in = outer.then(inner)
-                    yield Mention(kind, text, source.path, line, certainty, side, tuple(sorted(caught)), call, opt_in)
+        contexts: dict[Context, int] = {}
+        at_site: list[list[int]] = []
+        for module, first, certainty, caught, opt_in in self._sites:
+            ways = (outer.then(_Reach(certainty, caught, opt_in=opt_in)) for outer in reaches[module, first])
+            here = [way.in_file(module.source.path) for way in ways] if module.source else []
+            at_site.append([contexts.setdefault(context, len(contexts)) for context in here])
+        numbered = tuple(contexts)
+        imports = (
+            Mention(kind, text, path, place % _LINES, certainty, side, caught, None, opt_in)
+            for kind, text, place in self._imports
+            for path, certainty, side, caught, opt_in in map(numbered.__getitem__, at_site[place // _LINES])
+        )
+        names, strings = _by_text(self._names, at_site), _by_text(self._strings, at_site)
+        return MentionIndex(tuple(dict.fromkeys(imports)), numbered, names, strings)
 
     def _reaches(self) -> dict[_Body, list[_Reach]]:
         """For each body, the ways in which it is reached, less those that another covers."""
@@ -147,13 +152,25 @@ class Recorder:
         if not module or _is_the_projects(frame, module):
             self._from_project[frame.module].add(bound)
             return
-        self._note(frame, "import", module, line)
-        self._note(frame, "name", full.removesuffix(".*"), line)
+        taken, place = full.removesuffix(".*"), self._place(frame, line)
+        self._imports["import", module, place] = self._imports["name", taken, place] = None
+        self._names[taken, None].append(place)
         # If the import may fail, so that a fallback binds the name, its uses are as safe as the import.
         fallback = frozenset({"ImportError"} if catches(frame.caught, "ImportError") else ())
         meaning = origin, _Reach(frame.level, fallback)
         self._imported[frame.module].setdefault(bound, {})[meaning] = None
         self._imported_anywhere[bound][meaning] = None
+
+    def _call(self, frame: Frame, node: nodes.Call) -> None:
+        keywords: tuple[str, ...] = ()
+        if node.keywords:
+            keywords = tuple([name for name, _ in node.keywords if name])
+            if "action" in keywords:
+                self._switches.update(_switch_declared(node))
+        positional = len([each for each in node.positional if type(each) is not nodes.Starred])
+        self._name(frame, node.callee, node.line, CallShape(positional, keywords, len(keywords) < len(node.keywords)))
+        for keyword in keywords:
+            self._note(frame, keyword, node.line)
 
     def _name(self, frame: Frame, node: nodes.Expression, line: int, call: CallShape | None = None) -> None:
         rest = ""
@@ -161,24 +178,45 @@ class Recorder:
             rest, node = f".{node.name}{rest}", node.value
         if type(node) is not nodes.Name:
             if rest:
-                self._note(frame, "name", rest[1:], line, call)
+                self._note(frame, rest[1:], line, call)
             return
         for origin, reach in self._meanings(frame.module, node.id):
-            self._notes[_body_of(frame)][_Note("name", origin + rest, line, _reach(frame).then(reach), call)] = None
+            self._names[origin + rest, call].append(self._place(frame, line, reach))
 
     def _meanings(self, module: Module, name: str) -> list[tuple[str, _Reach]]:
         imported = self._imported[module]
         if name in imported:
             return list(imported[name])
-        meanings = [(name, _Reach(Certainty.SURE))]
+        meanings = [(name, _ALWAYS)]
         if not self._from_project[module].isdisjoint((name, "*")):
             meanings += self._imported_anywhere.get(name, ())
-        if name not in module.names:
-            meanings += [(origin.removesuffix("*") + name, reach) for origin, reach in imported.get("*", ())]
+        if "*" in imported and name not in module.names:
+            meanings += [(origin.removesuffix("*") + name, reach) for origin, reach in imported["*"]]
         return meanings
 
-    def _note(self, frame: Frame, kind: MentionKind, text: str, line: int, call: CallShape | None = None) -> None:
-        self._notes[_body_of(frame)][_Note(kind, text, line, _reach(frame), call)] = None
+    def _note(self, frame: Frame, name: str, line: int, call: CallShape | None = None) -> None:
+        self._names[name, call].append(self._place(frame, line))
+
+    def _place(self, frame: Frame, line: int, binding: _Reach = _ALWAYS) -> int:
+        """`binding` says how surely the name has the meaning that is being noted."""
+        module, first = _body_of(frame)
+        if binding is _ALWAYS:
+            site = module, first, frame.level, frame.caught, frame.opt_in
+        else:
+            site = module, first, min(frame.level, binding.certainty), frame.caught | binding.caught, frame.opt_in
+        return self._sites.setdefault(site, len(self._sites)) * _LINES + line
+
+
+def _by_text(notes: _Notes, at_site: list[list[int]]) -> dict[str, bytes]:
+    """`at_site` has the numbers of each site's contexts."""
+    calls = defaultdict(list)
+    for text, call in notes:
+        calls[text].append(call)
+
+    def places(noted: array[int]) -> list[Place]:
+        return [(context, each % _LINES) for each in dict.fromkeys(noted) for context in at_site[each // _LINES]]
+
+    return {text: packed([(call, places(notes[text, call])) for call in calls[text]]) for text in calls}
 
 
 def _is_the_projects(frame: Frame, module: str) -> bool:
@@ -211,6 +249,8 @@ def _body(code: Function | Module) -> _Body:
 
 def _body_of(frame: Frame) -> _Body:
     """A class body belongs to the code around it."""
-    while frame.function is None and frame.parent:
+    while (function := frame.function) is None:
+        if frame.parent is None:
+            return frame.module, 0
         frame = frame.parent
-    return _body(frame.function or frame.module)
+    return function.module, function.first
