@@ -25,13 +25,13 @@ def pins(torch, build, name, version, suffix=".tar.gz"):
         ),
         (pins("2.9.0", "cu128", "mmcv", "2.1.0"), None),
         (pins("2.1.0+rocm5.6", "rocm5.6", "torch-scatter", "2.1.2"), None),
-        (pins("2.8.0", "cu128", "flash-attn", "2.8.3"), None),
+        (pins("2.16.0", "cu132", "torch-scatter", "2.1.2"), None),
     ],
 )
 def test_wheel_pages(environment, page):
     (step,) = build_steps(environment, T4)
     assert (step.wheel_page, step.needs_torch) == (page, True)
-    assert "--no-build-isolation" in " ".join(step.finding.workarounds)
+    assert ("--no-build-isolation" in " ".join(step.finding.workarounds)) == (page is None)
 
 
 def test_no_step_for_a_wheel_a_pure_release_or_pypis_other_apex():

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from packaging.version import Version
+
 from torchpin.commands.verify.installing import install_advice
 from torchpin.commands.verify.run import advice_for_this_machine, not_installed, try_environment
 from torchpin.commands.verify.scratch import InstallFailed, ScratchEnvironment
@@ -76,5 +78,8 @@ def _refuse_other_folders(folder: Path) -> None:
 def _is_complete(environment: ScratchEnvironment, advice: Advice) -> bool:
     """What a git or path requirement would install cannot be told from outside."""
     installed = environment.installed()
+    for step in advice.build_steps:
+        if step.wheel and step.package in installed:  # a prebuilt wheel may add a label to the pinned version
+            installed[step.package] = Version(installed[step.package].public)
     pinned = all(installed.get(name) == release.version for name, release in advice.releases.items())
     return pinned and not advice.unchecked

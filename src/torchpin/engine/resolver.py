@@ -11,6 +11,7 @@ from torchpin.engine.imports.supply import ImportSupply
 from torchpin.engine.knowledge import SOURCES, AllKnowledge
 from torchpin.engine.pins.locks import as_locked
 from torchpin.engine.preferences.stated import era_of, for_target, stated_additions, stated_build, stated_versions
+from torchpin.index.makers import MakersIndex
 from torchpin.index.narrowed import NarrowedIndex
 from torchpin.index.torch.family import TorchFamilyIndex
 from torchpin.linkcheck.checker import LinkChecker
@@ -63,7 +64,8 @@ class Resolver:
 
     @cached_property
     def index(self) -> NarrowedIndex:
-        return NarrowedIndex(self.family, self.installed, wheels_only=self.workspace.options.only_binary)
+        offered = MakersIndex(self.family, self.target, self.workspace.as_of)
+        return NarrowedIndex(offered, self.installed, wheels_only=self.workspace.options.only_binary)
 
     @cached_property
     def project(self) -> Project:

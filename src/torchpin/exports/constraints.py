@@ -14,6 +14,7 @@ from torchpin.report.constraints import Stored, parse_constraints, pin_key, rend
 from torchpin.report.install import install_commands
 from torchpin.report.own_lines import SET_ASIDE, OwnLine
 from torchpin.report.terminal import counted
+from torchpin.target.compiled import PREBUILT
 from torchpin.target.markers import marker_environment
 from torchpin.text import listed, quote
 
@@ -106,6 +107,10 @@ class ConstraintsExport(Export):
         if names := with_unchecked_needs(self.advice):
             message = f"The hashes do not cover the unchecked needs of {listed(names)}: add those to the requirements."
             findings.append(Finding("hashes-incomplete", "warning", message, tuple(names)))
+        if names := [step.package for step in self.advice.build_steps if step.wheel]:
+            message = f"The hashes do not cover the prebuilt wheel of {listed(names)}, which is installed apart."
+            remedy = f"To build the hashed sdist instead, put {PREBUILT} in the `ignore` setting."
+            findings.append(Finding("hashes-incomplete", "warning", message, tuple(names), workarounds=(remedy,)))
         return findings
 
 

@@ -1,5 +1,7 @@
 """Finds the files of an answer, with their hashes."""
 
+from urllib.parse import unquote
+
 from torchpin.engine.workspace import Workspace
 from torchpin.index.torch.family import BUILTIN
 from torchpin.model.advice import Advice
@@ -19,12 +21,17 @@ def hashed_files(workspace: Workspace, advice: Advice, hint: str) -> dict[str, l
         if workspace.torch_index != BUILTIN:
             raise IndexUnavailable(f"The torch index could not be read, so {fault}.")
         raise InputError(fault, hint=f"Ask the torch index or a mirror of it with --torch-index URL. {hint}")
+    if unlisted := [str(release) for release in releases if release.unlisted]:
+        raise InputError(f"no hash is known for {listed(unlisted)}, which no index has", hint=hint)
     index = workspace.index(advice.target)
     chosen = {release.name: release.file for release in releases if release.file}
+    outside = {release.name: release.makers_url for release in releases if release.makers_url}
+    chosen |= {name: DistFile(unquote(url.rpartition("/")[2]), url) for name, url in outside.items()}
     unhashed = {name: file for name, file in chosen.items() if not file.sha256}
     chosen |= zip(unhashed, index.base.packages.downloads.with_hashes(list(unhashed.values())), strict=True)
+    listed_files = {name: index.files(advice.pins[name].release) for name in chosen if name not in outside}
     return {
-        name: [file, *(f for f in index.files(advice.pins[name].release) if f.filename != file.filename and f.sha256)]
+        name: [file, *(f for f in listed_files.get(name, ()) if f.filename != file.filename and f.sha256)]
         for name, file in chosen.items()
     }
 

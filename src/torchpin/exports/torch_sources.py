@@ -28,6 +28,9 @@ def torch_sources(workspace: Workspace, advice: Advice) -> list[TorchSource]:
         elif not choice.installed:
             specifier = f"==={release.version}" if url else choice.specifier
             sources[name] = TorchSource(name, specifier, release.torch_index_url)
+    for name, release in advice.releases.items():
+        if release.makers_url:
+            sources[name] = TorchSource(name, url=release.makers_url)
     return sorted(sources.values())
 
 

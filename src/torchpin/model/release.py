@@ -48,6 +48,7 @@ class Release(NamedTuple):
     unlisted: bool = False  # pinned or installed, but on no index
     fallback: bool = False  # on a later index: taken only for a requirement that the earlier ones cannot meet
     installed: bool = False  # read from an environment's files, whatever an index has under this version
+    makers_url: str | None = None  # a wheel that only its makers publish; what is read of it comes from PyPI's
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"

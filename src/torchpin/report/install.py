@@ -46,14 +46,22 @@ def install_steps(advice: Advice, constraints: str, *, root: str = "", hashes: b
     steps = [[*within, "torch"]] if no_deps and "torch" in catalogued else []
     prepared: list[list[str]] = []
     for step in advice.build_steps:
+        if step.wheel and not step.wheel.is_page:
+            steps.append(["--no-deps", step.wheel.url])
+            continue
+        if step.wheel and hashes:  # the file has the sdist's hash only
+            pin = f"{step.package}=={advice.pins[step.package].version}"
+            steps.append(["--no-deps", "--no-index", "--find-links", step.wheel.url, pin])
+            continue
+        # With a page the build is prepared all the same, for a wheel that the page turns out to lack.
         if (wanted := _preparation(step, within, hashes)) != prepared:
             steps += [arguments for arguments in wanted if arguments != [*within, "torch"] or arguments not in steps]
         prepared = wanted
         page = ["--find-links", step.wheel_page] if step.wheel_page else []
         # Its requirements wait for the last command, where those that are sdists get an isolated build again.
-        what = (
-            [*loosely, *from_urls[step.package]] if step.package in from_urls else [*within, "--no-deps", step.package]
-        )
+        what = [*within, "--no-deps", step.package if step.wheel else step.source or step.package]
+        if step.package in from_urls:
+            what = [*loosely, *from_urls[step.package]]
         steps.append(["--no-build-isolation", *page, *what])
 
     if project.pip_file and own_file_will_do(advice, root, hashes):

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from torchpin.model.advice import Advice, Choice, Move, Verdict, WayOut
+from torchpin.model.build_step import PrebuiltWheel
 from torchpin.model.finding import Finding
 from torchpin.model.release import Release
 from torchpin.model.target import Target
@@ -14,9 +15,10 @@ Json = dict[str, Any]
 
 
 def advice_json(advice: Advice, **more: object) -> Json:
+    wheels = {step.package: step.wheel for step in advice.build_steps}
     return {
         **_common(advice),
-        "pins": {name: _choice(choice) for name, choice in advice.pins.items()},
+        "pins": {name: _choice(choice) | _prebuilt(choice, wheels.get(name)) for name, choice in advice.pins.items()},
         "unchecked": [{"requirement": str(line), "origin": str(line.origin)} for line in advice.unchecked],
         "proof": list(advice.proof),
         "build_constraints": list(advice.build_constraints),
@@ -90,6 +92,12 @@ def _pins(pins: Mapping[str, Release]) -> Json:
 def _choice(choice: Choice) -> Json:
     optional = {"reason": choice.reason, "needed_by": list(choice.needed_by), "added": choice.added}
     return _pin(choice.release) | _given(optional | {"installed": choice.installed})
+
+
+def _prebuilt(choice: Choice, wheel: PrebuiltWheel | None) -> Json:
+    if wheel:
+        return {"wheel_page" if wheel.is_page else "wheel_url": wheel.url, "wheel_evidence": wheel.evidence}
+    return _given({"wheel_url": choice.release.makers_url})
 
 
 def _way_out(way: WayOut, target: Target) -> Json:

@@ -2,12 +2,13 @@
 
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any
 
 from torchpin.database import SHIPPED_DATABASE
-from torchpin.model.build_step import BuildStep
+from torchpin.model.build_step import BuildStep, PrebuiltWheel
 from torchpin.model.finding import Finding, Severity
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.release import Release
@@ -16,16 +17,33 @@ from torchpin.model.versions import Versions
 from torchpin.target.builds import cuda_of
 from torchpin.target.hardware.data import csv_rows, numbers
 from torchpin.target.hardware.gpus import gpu_label, is_amd
+from torchpin.target.prebuilt import (
+    faulty_wheel,
+    has_wheels_by_torch,
+    is_beyond_catalogue,
+    makers_of,
+    prebuilt_wheel,
+    torch_series_with_wheels,
+)
+from torchpin.text import listed
+
+PREBUILT = "prebuilt-wheel"
 
 _TORCH = "torch"
+_EVIDENCE = {
+    "build-matrix": "its makers' build matrix has a wheel",
+    "install-page": "its makers list wheels, though not by Python,",
+    "reported": "its makers are reported to have a wheel",
+}
 Entry = Mapping[str, Any]
 
 
-def build_steps(pins: Mapping[str, Release], target: Target, from_urls: Iterable[str] = ()) -> list[BuildStep]:
-    """`from_urls` names the project's git and URL requirements that are not wheels."""
-    torch = pins.get(_TORCH)
+def build_steps(
+    pins: Mapping[str, Release], target: Target, from_urls: Iterable[str] = (), *, prebuilt: bool = True
+) -> list[BuildStep]:
+    """`from_urls` names the git and URL requirements that are not wheels. Unless `prebuilt`, all is compiled."""
     return [
-        _step(name, entry, torch, target)
+        _step(name, entry, pins, target, prebuilt)
         for name, release, entry in _applicable(pins, from_urls)
         if entry.get("torch_first") and not (release and release.file and release.file.is_wheel)
     ]
@@ -99,14 +117,22 @@ def _applicable(pins: Mapping[str, Release], from_urls: Iterable[str]) -> Iterat
                 yield name, release, entry
 
 
-def _step(name: str, entry: Entry, torch: Release | None, target: Target) -> BuildStep:
-    page = _wheel_page(entry, torch, target)
+def _step(name: str, entry: Entry, pins: Mapping[str, Release], target: Target, prebuilt: bool) -> BuildStep:
+    release, torch = pins.get(name), pins.get(_TORCH)
+    source = makers_of(name).get("source", "").format(version=release.version) if release else ""
+    finding = _about_compiling(name, entry, torch)
+    wheel = None
+    if prebuilt and release and torch and has_wheels_by_torch(name):
+        wheel = prebuilt_wheel(release, torch, target)
+        finding = _about_wheel(release, torch, wheel) if wheel else _with_no_wheel(finding, release, torch, target)
+    return BuildStep(name, wheel, True, finding, source=source or None)
+
+
+def _about_compiling(name: str, entry: Entry, torch: Release | None) -> Finding:
     ways = ["Install torch first, and then this package with --no-build-isolation."]
-    if page:
-        ways.append(f"Add `--find-links {page}` to take its makers' wheel, if they have one for this Python.")
     if torch is None:
         ways.insert(0, "Add torch to the project's requirements.")
-    finding = Finding(
+    return Finding(
         "compiled-against-torch",
         "warning",
         f"{name} is compiled against the installed torch, and PyPI has no wheel of it for this target.",
@@ -115,17 +141,41 @@ def _step(name: str, entry: Entry, torch: Release | None, target: Target) -> Bui
         workarounds=tuple(ways),
         sources=tuple(entry["sources"]),
     )
-    return BuildStep(name, page, True, finding)
 
 
-def _wheel_page(entry: Entry, torch: Release | None, target: Target) -> str | None:
-    if not ("wheel_page" in entry and torch and torch.build and torch.version in Versions(entry["wheel_page_torch"])):
-        return None
-    if torch.build != "cpu" and not (cuda_of(torch.build) and target.machine == "x86_64"):
-        return None
-    return str(entry["wheel_page"]).format(
-        torch_minor=f"{torch.version.major}.{torch.version.minor}", build=torch.build
+def _about_wheel(release: Release, torch: Release, wheel: PrebuiltWheel) -> Finding:
+    return Finding(
+        PREBUILT,
+        "note",
+        f"{release} should need no compiler: {_EVIDENCE[wheel.evidence]} for {_named(torch)}.",
+        (release.name, _TORCH),
+        details=(f"The install commands use {wheel.url}, which was not contacted.",),
+        workarounds=(f"To compile it instead, put {PREBUILT} in the `ignore` setting.",),
+        sources=(wheel.source,) if "://" in wheel.source else (),
+        evidence="reported" if wheel.evidence == "reported" else "read",
     )
+
+
+def _with_no_wheel(finding: Finding, release: Release, torch: Release, target: Target) -> Finding:
+    if faulty := faulty_wheel(release, torch):
+        variable = makers_of(release.name)["force_build"]
+        return replace(
+            finding,
+            details=(*finding.details, f"Its makers' wheel for {_named(torch)} does not load: it {faulty.why}."),
+            workarounds=(*finding.workarounds, f"Set {variable}=TRUE, or its setup downloads that wheel."),
+            sources=(*finding.sources, faulty.source),
+        )
+    if is_beyond_catalogue(release.name, torch):
+        said = f"Whether its makers have a wheel for {_named(torch)} is unknown: that is newer than torchpin's list."
+    else:
+        said = f"No wheel of its makers is known for {_named(torch)} on this target."
+    if series := torch_series_with_wheels(release, target):
+        said += f" {release} has wheels for some builds of torch {listed(series)}."
+    return replace(finding, details=(*finding.details, said))
+
+
+def _named(torch: Release) -> str:
+    return f"torch {torch.version.public} ({torch.build})" if torch.build else str(torch)
 
 
 def _soft(package: Term, torch: Term, message: str, entry: Entry) -> Incompatibility:

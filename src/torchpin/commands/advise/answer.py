@@ -176,7 +176,7 @@ def _resolved(advice: Advice, resolver: Resolver, resolution: Resolution) -> Adv
     pins = solution.pins
     fetched = {name: release for name, release in pins.items() if name not in resolver.installed}
     chosen = {
-        name: replace(choice, specifier=resolver.family.installer_pin(choice.release))
+        name: replace(choice, specifier=_installer_pin(resolver, choice.release))
         if name in fetched
         else replace(choice, specifier=f"=={choice.version}", installed=True, reason="installed", limit="kept")
         for name, choice in choices(solution).items()
@@ -192,6 +192,7 @@ def _resolved(advice: Advice, resolver: Resolver, resolution: Resolution) -> Adv
         *about_files(resolver, pins),
         *about_choices(resolver, chosen),
         *resolver.family.findings(fetched),
+        *solution.goal.notes,
         *builds.findings,
         *compiled_findings(pins, resolver.target),
     ]
@@ -217,6 +218,10 @@ def _resolved(advice: Advice, resolver: Resolver, resolution: Resolution) -> Adv
         build_constraints=builds.constraints,
         old_metadata=builds.old_metadata,
     )
+
+
+def _installer_pin(resolver: Resolver, release: Release) -> str:
+    return f" @ {release.makers_url}" if release.makers_url else resolver.family.installer_pin(release)
 
 
 def _unresolvable(advice: Advice, resolver: Resolver, failure: Failure) -> Advice:

@@ -73,19 +73,21 @@ def _planned(workspace: Workspace, manager: Manager, fixes: Fixes, upgraded: Col
     steps = [step for advice in answers for step in advice.build_steps]
     building = pinned.with_builds(steps, sorted({line for advice in answers for line in advice.build_constraints}))
     changes = fixes.changes | manager.changes_to(building or pinned.toml)
+    # A page is for one torch. Written into the project, it would outlive an upgrade, so it stays in the commands.
+    can_sync = bool(building) and not any(step.wheel_page for step in steps)
     syncing = {
         advice.target_name: pinned.sync_command(
             extras | {pin.extra for pin in pins if pin.extra and is_for(pin, advice)}, chosen_groups(workspace)
         )
         for advice in answers
-        if building
+        if can_sync
     }
     moving = (behind - names).intersection(upgraded) if manager.lock.is_file() else set()
     locking = pinned.lock_commands(moving) if behind or changes else []
     if manager.index_flag and (index := workspace.options.index_url or workspace.settings.index_url):
         for command in (*locking, *syncing.values()):
             command += [manager.index_flag, public_form(index)]
-    return ToolAdvice(manager.folder_flag, changes, None, locking, syncing, needs_pip=not building)
+    return ToolAdvice(manager.folder_flag, changes, None, locking, syncing, needs_pip=not can_sync)
 
 
 def _target_flags(workspace: Workspace, advice: Advice) -> list[str]:

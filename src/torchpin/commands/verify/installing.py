@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from torchpin.commands.verify.scratch import ScratchEnvironment
+from torchpin.commands.verify.scratch import InstallFailed, ScratchEnvironment
 from torchpin.engine.workspace import Workspace
 from torchpin.exports.index_options import installer_environment
 from torchpin.model.advice import Advice
@@ -53,7 +53,18 @@ def install_advice(
         installer = ["pip"] if needs_pip else ["uv", "pip"]
         say(f"[{number}/{len(steps)}] {command_line([*installer, 'install', *arguments])}")
         filled = [_with_login(word) for word in arguments]
-        environment.install(filled, variables, by_pip=needs_pip, show=say if tell else None)
+        try:
+            environment.install(filled, variables, by_pip=needs_pip, show=say if tell else None)
+        except InstallFailed:
+            # The catalogue can be wrong, and the makers' host out of reach.
+            failed = next((step for step in advice.build_steps if step.wheel and step.wheel.url in arguments), None)
+            if failed is None:
+                raise
+            say(f"The prebuilt wheel of {failed.package} could not be installed, so it is built from source.")
+            compiling = tuple(replace(step, wheel=None) if step is failed else step for step in advice.build_steps)
+            advice = replace(advice, build_steps=compiling)
+            install_advice(workspace, advice, environment, with_project=with_project, tell=tell)
+            return
 
 
 def _with_login(word: str) -> str:

@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from torchpin.index.builds import build_facts
+from torchpin.index.torch.catalogue import TORCH
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.release import Release
 from torchpin.model.versions import Versions
+from torchpin.target.compiled import PREBUILT
+from torchpin.target.prebuilt import prebuilt_wheel
 
 if TYPE_CHECKING:
     from torchpin.engine.builds.needs import BuildNeeds, Reason
@@ -22,6 +25,8 @@ def build_obstacles(
 ) -> Iterator[Incompatibility]:
     """One for each of these pins that cannot be built. `met` holds those of earlier rounds."""
     for release, needs in sdist_needs(resolver, pins):
+        if TORCH in pins and uses_prebuilt(resolver) and prebuilt_wheel(release, pins[TORCH], resolver.target):
+            continue
         for obstacle in needs.obstacles[:1]:
             finding = Finding(
                 UNBUILDABLE,
@@ -34,6 +39,10 @@ def build_obstacles(
             failures = sum(each.finding.id == UNBUILDABLE and each.terms[0].name == release.name for each in met)
             versions = _alike(resolver, release, obstacle, failures + 1)
             yield Incompatibility((Term(release.name, versions), *obstacle.beside), finding)
+
+
+def uses_prebuilt(resolver: "Resolver") -> bool:
+    return PREBUILT not in resolver.workspace.settings.ignore
 
 
 def _alike(resolver: "Resolver", release: Release, obstacle: "Reason", failures: int) -> Versions:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import inf
 from typing import TYPE_CHECKING, NamedTuple
 
-from torchpin.engine.builds.obstacles import sdist_needs
+from torchpin.engine.builds.obstacles import sdist_needs, uses_prebuilt
 from torchpin.engine.builds.system import SystemNeeds
 from torchpin.engine.builds.table import build_table
 from torchpin.engine.resolver import Resolver
@@ -33,13 +33,15 @@ class BuildPlan(NamedTuple):
 
 def plan_builds(resolver: Resolver, pins: Mapping[str, Release]) -> BuildPlan:
     from_urls = [line.name for line in resolver.unchecked if line.name and not (line.url or "").endswith(".whl")]
-    steps = {step.package: step for step in build_steps(pins, resolver.target, from_urls)}
+    known = build_steps(pins, resolver.target, from_urls, prebuilt=uses_prebuilt(resolver))
+    steps = {step.package: step for step in known}
     sdists = list(sdist_needs(resolver, pins))
     findings: list[Finding] = []
     for release, needs in sdists:
         if release.name in steps or needs.reasons:
             steps[release.name] = _step(release, needs, pins, steps.get(release.name))
-        findings += _about_sdist(release, needs)
+        if not (release.name in steps and steps[release.name].wheel):
+            findings += _about_sdist(release, needs)
     # What a build needs is built before it. The oldest setuptools comes last, or it would stay for the other builds.
     ceilings = {release.name: _setuptools_ceiling(needs) for release, needs in sdists}
     needed = {name for step in steps.values() for name in step.pinned}

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from torchpin.engine.builds.prebuilt import prefer_prebuilt
 from torchpin.engine.checks.candidates import Candidate
 from torchpin.engine.completion import completed_goal
 from torchpin.engine.failures.removals import without_optional
@@ -51,9 +52,12 @@ class Repairer:
         outcome = keep_most(self._resolver.problem, goal, self._keep, self._reluctance)
         if isinstance(outcome, Failure):
             return outcome
-        solution = grant_wishes(outcome, self._resolver.verifier, lessons)
-        if wishes:
-            solution = avoid_recent(solution, wishes, self._resolver.workspace.furthest_back)
+
+        def improved(solution: Solution) -> Solution:
+            solution = grant_wishes(solution, self._resolver.verifier, lessons)
+            return avoid_recent(solution, wishes, self._resolver.workspace.furthest_back) if wishes else solution
+
+        solution = prefer_prebuilt(self._resolver, improved(outcome), improved, [*lessons, *wishes])
         solution, preferred = take_preferred_set(solution)
         return take_best_build(solution, TORCH), preferred
 

@@ -16,7 +16,7 @@ from torchpin.solve.verifier import Verifier
 
 _BUDGET = 5_000
 _MAX_WISHES = 200
-_DAYS_WORTH = {"upgrade": 0, "free": 366, "legacy": 366, "compiling": 3 * 366}
+DAYS_WORTH = {"upgrade": 0, "free": 366, "legacy": 366, "compiling": 3 * 366}
 
 
 class Preferred(NamedTuple):
@@ -35,9 +35,9 @@ def grant_wishes(solution: Solution, verifier: Verifier, more: Sequence[Incompat
         tried.add(wish)
         goal = solution.goal
         if isinstance(wish, Avoided):
-            attempt, kind = _attempt(solution, replace(goal, refuse=goal.refuse | {wish})), wish.flaw
+            attempt, kind = try_search(solution, replace(goal, refuse=goal.refuse | {wish})), wish.flaw
         else:
-            attempt, kind = _attempt(solution, replace(goal, avoid=(*goal.avoid, wish))), wish.strength
+            attempt, kind = try_search(solution, replace(goal, avoid=(*goal.avoid, wish))), wish.strength
             kind = "upgrade" if wish.upwards_only else kind
         if attempt and _affordable(first if kind == "free" else solution, attempt, kind):
             solution = attempt
@@ -49,7 +49,7 @@ def avoid_recent(solution: Solution, wishes: Sequence[Incompatibility], day: dat
     first = solution
     for wish in wishes:
         goal = replace(solution.goal, avoid=(*solution.goal.avoid, wish))
-        attempt = _attempt(solution, goal) if wish.holds(solution.pins) else None
+        attempt = try_search(solution, goal) if wish.holds(solution.pins) else None
         if attempt and wish.upwards_only and any(moved_back(solution, attempt)):
             continue
         if attempt and not (
@@ -68,7 +68,7 @@ def take_best_build(solution: Solution, name: str) -> Solution:
     while (better := goal.best(domain, builds)) != bit and name not in goal.held:
         builds ^= better
         held = {**goal.held, name: str(domain.release(better).version)}
-        attempt = _attempt(solution, replace(goal, held=held))
+        attempt = try_search(solution, replace(goal, held=held))
         if attempt and attempt.chosen.get(name) == better and _affordable(solution, attempt, "free"):
             return replace(attempt, goal=goal)
     return solution
@@ -82,9 +82,9 @@ def take_preferred_set(solution: Solution) -> tuple[Solution, Preferred | None]:
             tested = dict(rule.preferred)
             if not tested or rule.strength != "hard" or rule in goal.waive:
                 continue
-            unruled = _attempt(solution, replace(goal, waive=goal.waive | {rule}))
+            unruled = try_search(solution, replace(goal, waive=goal.waive | {rule}))
             if unruled and rule.holds(unruled.pins):
-                attempt = _attempt(solution, replace(goal, tested=tested))
+                attempt = try_search(solution, replace(goal, tested=tested))
                 if attempt and attempt.pins != solution.pins:
                     return attempt, Preferred(rule, solution)
     return solution, None
@@ -103,7 +103,8 @@ def _wishes(
     yield from (rule for rule in rules if rule.strength == "free" and not any(t.if_absent for t in rule.terms))
 
 
-def _attempt(solution: Solution, goal: Goal) -> Solution | None:
+def try_search(solution: Solution, goal: Goal) -> Solution | None:
+    """The same problem under another goal. None if a short search finds no answer."""
     try:
         outcome = search(solution.problem, replace(goal, budget=_BUDGET))
     except IndexUnavailable:
@@ -116,6 +117,6 @@ def _attempt(solution: Solution, goal: Goal) -> Solution | None:
 def _affordable(before: Solution, after: Solution, kind: str) -> bool:
     if newly_compiled(before, after) or (kind != "compiling" and leaves_stated(before, after)):
         return False
-    limit = _DAYS_WORTH.get(kind)
+    limit = DAYS_WORTH.get(kind)
     shared = before.pins.keys() & after.pins.keys()
     return limit is None or all(days_between(after.pins[name], before.pins[name]) <= limit for name in shared)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import NamedTuple
 
+from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.release import days_between
 from torchpin.model.requirement import ProjectRequirement
@@ -35,6 +36,7 @@ class Goal:
     avoid: tuple[Incompatibility, ...] = ()  # beyond the hard ones that the knowledge holds
     refuse: frozenset[Avoided] = frozenset()
     waive: frozenset[Incompatibility] = frozenset()
+    notes: tuple[Finding, ...] = ()  # for the user, on what a preference has added to `avoid`
     budget: int = 200_000  # steps, not seconds, so that answers repeat
 
     def best(self, domain: Domain, candidates: int) -> int:
