@@ -116,3 +116,15 @@ def pe(*, needed=(), imports=(), exports=(), soname=None, strings=()):
     start += struct.pack("<8s4I12xI", b".rdata", size, 512, size, 512, 0x40000040)
     file[: len(start)] = start
     return bytes(file)
+
+
+def fatbin(*code):
+    """For the section .nv_fatbin. `code` is such as "sm_90a" and "compute_80"."""
+    entries = b""
+    for name in code:
+        kind, _, architecture = name.partition("_")
+        flags = {"a": 1 << 20, "f": 1 << 21}.get(name[-1], 0)
+        entries += struct.pack(
+            "<HHIQ12xI8xQ24x", 2 if kind == "sm" else 1, 257, 64, 8, int(architecture.rstrip("af")), flags
+        )
+    return struct.pack("<IHHQ", 0xBA55ED50, 1, 16, len(entries)) + entries

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from torchpin.binarycheck import gpu_code
 from torchpin.engine.advisories import advisories_of
 from torchpin.engine.builds.system import SystemNeeds
 from torchpin.model.incompatibility import Incompatibility
@@ -24,11 +25,16 @@ def _system_needs(resolver: "Resolver") -> Knowledge:
     return SystemNeeds(resolver.target)
 
 
+def _gpu_code(resolver: "Resolver") -> Knowledge:
+    is_ignored = gpu_code.ID in resolver.workspace.settings.ignore
+    return AllKnowledge() if is_ignored else gpu_code.MissingGpuCode(resolver.target)
+
+
 def _advisories(resolver: "Resolver") -> Knowledge:
     return advisories_of(resolver) or AllKnowledge()
 
 
-SOURCES: list[Callable[["Resolver"], Knowledge]] = [_torch_pairings, _rules, _system_needs, _advisories]
+SOURCES: list[Callable[["Resolver"], Knowledge]] = [_torch_pairings, _rules, _system_needs, _gpu_code, _advisories]
 
 
 class AllKnowledge(Knowledge):

@@ -13,6 +13,7 @@ class Versions:
 
     PEP 440 puts a container's `1.11.0a0+b6df043` in neither `>=1.11` nor `<1.11`; here it counts as 1.11.0.
     Only a bound that itself names a pre-, post- or dev release is compared with the whole public version.
+    `===` takes that very version, without a label.
     """
 
     text: str = "*"
@@ -46,7 +47,7 @@ def _parse(text: str) -> tuple[tuple[tuple[Specifier, bool], ...], ...]:
 
 def _bound(text: str) -> tuple[Specifier, bool]:
     bound = Specifier(text.strip())
-    return bound, any(map(str.isalpha, bound.version))
+    return bound, bound.operator == "===" or any(map(str.isalpha, bound.version))
 
 
 ANY = Versions("*")

@@ -1,6 +1,6 @@
 """Add the torch releases that constraints_db/binary lacks to its table of exports.
 
-    python scripts/torch_exports.py [--platform PLATFORM] [--again] [VERSION...]
+    python scripts/binary/torch_exports.py [--platform PLATFORM] [--again] [VERSION...]
 
 The releases and their builds are those of hardware/pypi-builds.csv, so run update_catalogue.py first. Only the ends of
 each library are downloaded: about 30 MB and 5 seconds of CPU for a Linux wheel.
@@ -8,14 +8,14 @@ each library are downloaded: about 30 MB and 5 seconds of CPU for a Linux wheel.
 
 import argparse
 import csv
-import io
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.version import Version
+from wheels import PLATFORMS, newest_wheel, open_index, write_csv
 
 from torchpin.binarycheck.exports import EVERY_BUILD, column
 from torchpin.binarycheck.read.library import Library
@@ -23,17 +23,10 @@ from torchpin.binarycheck.read.tail import read_member
 from torchpin.binarycheck.symbol_table import SymbolTable, hash_of, packed_table
 from torchpin.binarycheck.tables import TABLES
 from torchpin.files import write_atomically
-from torchpin.index.simple.client import PackageIndex
-from torchpin.index.simple.config import configured_indexes
-from torchpin.index.simple.pages import Link
-from torchpin.index.simple.plan import IndexPlan
 from torchpin.model.errors import IndexUnavailable, UnreadableArchive
 from torchpin.model.ports import Archive
-from torchpin.net.cache import Cache
-from torchpin.net.http import Http
 from torchpin.target.hardware.data import csv_rows
 
-PLATFORMS = {"linux-x86_64": "linux.*_x86_64", "windows-x86_64": "win_amd64", "linux-aarch64": "linux.*_aarch64"}
 OLDEST = Version("1.4")
 DOWNLOAD_LIMIT = 400 << 20
 
@@ -120,27 +113,6 @@ class Table:
         write_atomically(self._symbols_path, packed_table(SCOPE, self._columns, self._holders))
         rows = sorted(self.wheels.values(), key=lambda row: (row[0], Version(row[1])))
         write_csv(self._wheels_path, [self.COLUMNS, *rows])
-
-
-def write_csv(path: Path, rows: Iterable[Sequence[str]]) -> None:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(rows)
-    write_atomically(path, text.getvalue().encode())
-
-
-def newest_wheel(links: Iterable[Link], platform: str) -> Link | None:
-    """For the newest CPython that has the GIL."""
-    pattern = re.compile(rf".*-(?:cp|py)3(\d*)-(?!cp\d+t)\w+-.*{PLATFORMS[platform]}\.whl")
-    fitting = {
-        link.filename: (int(found[1] or 0), link) for link in links if (found := pattern.fullmatch(link.filename))
-    }
-    return fitting[max(fitting, key=lambda name: (fitting[name][0], name))][1] if fitting else None
-
-
-def open_index(url: str | None) -> PackageIndex:
-    config = configured_indexes()
-    plan = IndexPlan.merging(url or config.default.address.for_installer)
-    return PackageIndex(Http(connection=config.connection), Cache(), plan)
 
 
 def main(words: Sequence[str]) -> None:

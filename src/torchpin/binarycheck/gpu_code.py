@@ -1,0 +1,123 @@
+"""Which large CUDA wheels have no code for the target's GPUs, from a table of PyPI's wheels."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import groupby
+from typing import NamedTuple
+
+from torchpin.binarycheck.tables import csv_rows, toml_file
+from torchpin.model.finding import Finding
+from torchpin.model.incompatibility import Incompatibility, Term
+from torchpin.model.ports import Knowledge
+from torchpin.model.release import Release
+from torchpin.model.target import Gpu, Target
+from torchpin.model.versions import Versions
+from torchpin.target.builds import code_runs
+from torchpin.target.hardware import data as hardware
+from torchpin.target.hardware.gpus import gpu_label, is_amd
+
+ID = "binary-gpu-code"
+
+_FROM_SOURCE = "Build it from source, for that GPU."
+
+
+class Row(NamedTuple):
+    """A line of gpu-code.csv."""
+
+    package: str
+    platform: str
+    version: str
+    torch_build: str  # the one beside which this code is loaded; empty for any
+    code: str  # empty where none was found
+    needs: str
+
+
+class MissingGpuCode(Knowledge):
+    """Says nothing of a release that is not in the table, nor of a build that is not PyPI's."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+        uses_cuda = target.accelerator == "cuda" and target.build != "cpu"
+        self._gpus = [gpu for gpu in target.gpus if uses_cuda and not is_amd(gpu)]
+
+    def about(self, name: str) -> Iterator[Incompatibility]:
+        if not self._gpus or name not in toml_file("gpu-packages.toml"):
+            return
+        rows = sorted(_rows(name, self._target.platform), key=lambda row: row.torch_build)
+        for (lacking, _, builds), alike in groupby(
+            rows, lambda row: (self._lacking(row), row.torch_build, _builds(row))
+        ):
+            if lacking:
+                yield self._incompatibility(list(alike), builds, lacking)
+
+    def _lacking(self, row: Row) -> list[Gpu]:
+        code = tuple(row.code.split())
+        return [gpu for gpu in self._gpus if code and not can_run(code, gpu.arch, self._target.cuda)]
+
+    def _incompatibility(self, rows: Sequence[Row], builds: tuple[str, ...], lacking: Sequence[Gpu]) -> Incompatibility:
+        first, last = rows[0], rows[-1]
+        entry = toml_file("gpu-packages.toml")[last.package]
+        operator = "==" if entry.get("every_build") else "==="
+        terms = [Term(last.package, Versions(" || ".join(operator + row.version for row in rows)), builds)]
+        subject = f"{last.package} {first.version}" + (f" to {last.version}" if rows[1:] else "")
+        beside = ""
+        if last.torch_build:
+            terms.append(Term("torch", builds=(last.torch_build,)))
+            beside = f" beside a {last.torch_build} torch"
+        strength = entry.get("strength", "advisory")
+        if strength == "hard" and len(lacking) < len(self._gpus):  # it can still use the others
+            strength = "free"
+        finding = Finding(
+            ID,
+            "error" if strength == "hard" else entry.get("severity", "warning"),
+            f"{subject} has no code for the {' or the '.join(map(gpu_label, lacking))}{beside}, so {entry['without']}.",
+            tuple(term.name for term in terms),
+            details=(f"The wheel of {last.version} on PyPI has code for {', '.join(last.code.split())}.",),
+            workarounds=(_FROM_SOURCE,),
+            sources=(f"https://pypi.org/project/{last.package}/{last.version}/", *entry.get("sources", ())),
+            evidence="read",
+        )
+        return Incompatibility(tuple(terms), finding, strength)
+
+
+def can_run(code: tuple[str, ...], arch: str, cuda: str | None) -> bool:
+    """Unlike for torch, PTX counts: these libraries are small enough for the driver to compile, and some rely on it."""
+    if code_runs(code, arch, cuda or "0"):
+        return True
+    own = int(arch.replace(".", ""))
+    for ptx in (name.removeprefix("compute_") for name in code if name.startswith("compute_")):
+        oldest = int(ptx.rstrip("af"))
+        is_too_new = own > oldest if ptx.endswith("a") else ptx.endswith("f") and own // 10 > oldest // 10
+        if own >= oldest and not is_too_new:
+            return True
+    return False
+
+
+def cuda_libraries(release: Release, platform: str) -> frozenset[str] | None:
+    """NVIDIA's libraries that the general kernels of PyPI's wheel need from outside it. None when unknown."""
+    if release.unlisted or release.torch_index_url or release.needs_compiling:
+        return None
+    for row in _rows(release.name, platform):
+        if row.version == str(release.version) and row.code and not row.torch_build:
+            return frozenset(row.needs.split())
+    return None
+
+
+def _builds(row: Row) -> tuple[str, ...]:
+    """For a Term. The torch index has other builds under some versions, with no label."""
+    if toml_file("gpu-packages.toml")[row.package].get("every_build"):
+        return ()
+    for known in hardware.csv_rows("pypi-builds.csv"):
+        if (known["package"], known["version"]) == (row.package, row.version):
+            return "", known[row.platform]
+    return ("",)
+
+
+def _rows(name: str, platform: str) -> list[Row]:
+    """Oldest first."""
+    return [row for row in _table() if (row.package, row.platform) == (name, platform)]
+
+
+@cache
+def _table() -> list[Row]:
+    return [Row(**row) for row in csv_rows("gpu-code.csv")]
