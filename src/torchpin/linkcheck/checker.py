@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from torchpin.linkcheck import stored, tables
 from torchpin.linkcheck.breaks import Break, LinkReport, Use
 from torchpin.linkcheck.keys import digest, verdict_digest
+from torchpin.linkcheck.loading import Consequence, Scene
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.mention_index import MentionIndex
 from torchpin.model.ports import Index, Store
@@ -31,17 +32,33 @@ class LinkChecker:
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
     ) -> LinkReport:
         """`opaque` names packages that may be installed but cannot be read: what they might supply is unknown."""
-        known = stored.load(self._store, "link-report", self._key(pins, direct, opaque), LinkReport)
+        known = stored.load(self._store, "link-report", self.key(pins, direct, opaque), LinkReport)
         return known or self._inspect(pins, direct, opaque)[0]
 
     def mentions(
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
     ) -> MentionIndex:
         """What the project's code uses when it runs with these pins."""
-        known = stored.load(self._store, "link-mentions", self._key(pins, direct, opaque), MentionIndex)
+        known = stored.load(self._store, "link-mentions", self.key(pins, direct, opaque), MentionIndex)
         return self._inspect(pins, direct, opaque)[1] if known is None else known
 
-    def _key(self, pins: Mapping[str, Release], direct: Collection[str], opaque: Collection[str]) -> str:
+    def consequences(
+        self, scene: Scene, failing: Mapping[str, Collection[str]], *, of_project: bool, thorough: Collection[str]
+    ) -> Mapping[str, Consequence]:
+        """The worst that follows for each package if these libraries of it fail. One that loads none is left out.
+
+        Each package is imported, after the project's code if `of_project`. Of those in `thorough`, so is every module
+        that imports a failing library.
+        """
+        from torchpin.linkcheck.compiled import consequences
+        from torchpin.linkcheck.stack import with_deep_stack
+
+        before = self.check(scene.pins, scene.direct, opaque=scene.opaque).loads
+        code = self._code if of_project else None
+        return with_deep_stack(lambda: consequences(self._cache, self._target, code, scene, before, failing, thorough))
+
+    def key(self, pins: Mapping[str, Release], direct: Collection[str], opaque: Collection[str]) -> str:
+        """Changes with anything that the outcome of a walk depends on."""
         files = [_identity(pins[name]) for name in sorted(pins)]
         return verdict_digest(self._machine, self._code_digest, files, sorted(direct), sorted(opaque))
 
@@ -55,7 +72,7 @@ class LinkChecker:
             lambda: inspect(self._cache, self._ranges, self._target, self._code, pins, direct, opaque)
         )
         if not any(finding.packages for finding in report.unchecked):  # an archive may be readable next time
-            key = self._key(pins, direct, opaque)
+            key = self.key(pins, direct, opaque)
             stored.save(self._store, "link-report", key, report)
             stored.save(self._store, "link-mentions", key, mentions)
         return report, mentions

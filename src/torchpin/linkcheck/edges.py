@@ -50,3 +50,16 @@ def between(releases: Sequence[Release], first: int, last: int) -> Versions:
     if last < len(releases) - 1:
         bounds.append(f"<={releases[last].version.public}")
     return Versions(",".join(bounds) or "*")
+
+
+def usable(offered: Sequence[Release], pinned: Release | None) -> tuple[list[Release], int]:
+    """One release of each version, oldest first, and the position of the pinned one or the newest."""
+    by_version = {
+        each.version.public: each
+        for each in reversed(offered)
+        if not (each.rejection or each.yanked or each.version.is_prerelease)
+    }
+    if pinned:
+        by_version[pinned.version.public] = pinned
+    releases = sorted(by_version.values(), key=lambda each: each.version)
+    return releases, releases.index(pinned) if pinned else len(releases) - 1

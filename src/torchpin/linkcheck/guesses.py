@@ -22,6 +22,9 @@ REQUIREMENT_CHECKERS = frozenset({"require_version", "require_version_core"})
 # Functions of a package that give the names of the files in a folder.
 FOLDER_LISTERS = frozenset({"scandir", "listdir"})
 
+# Functions that load the shared library whose path they are given first.
+LIBRARY_LOADERS = frozenset({"load_library", "CDLL", "WinDLL", "PyDLL", "LoadLibrary", "dlopen"})
+
 # Functions of a package that call the function they are given first.
 LAUNCHERS = frozenset({"spawn", "start_processes", "launch", "notebook_launcher", "run", "Fire"})
 

@@ -1,13 +1,14 @@
 """One whole check: chooses where to start, walks, and decides which faults are worth reporting."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from torchpin.linkcheck import tables, wording
 from torchpin.linkcheck.breaks import OF_OBJECTS, Break, LinkReport, Use
+from torchpin.linkcheck.compiled import loads_of
 from torchpin.linkcheck.ranges import RangeFinder
-from torchpin.linkcheck.read.packages import Package, PackageCache
-from torchpin.linkcheck.starts import project_sources, run_main_code, run_the_rest
+from torchpin.linkcheck.read.packages import PackageCache
+from torchpin.linkcheck.starts import project_sources, run_project
 from torchpin.linkcheck.walk.frame import SURE, Fault
 from torchpin.linkcheck.walk.objects import suspects
 from torchpin.linkcheck.walk.walker import Walk
@@ -29,7 +30,7 @@ def inspect(
     packages = cache.open(pins.values())
     with project_sources(cache.store, code) as sources:
         walk = Walk(target, packages, opaque, sources)
-        faults = list(_faults(walk, code, [packages[name] for name in sorted(direct) if name in packages]))
+        faults = [*run_project(walk, code, direct), *((fault, False) for fault in walk.unreached_faults())]
     best: dict[Use, Break] = {}
     ranges.unread.clear()
     for fault, side in faults:
@@ -55,7 +56,7 @@ def inspect(
     distinct = {found.finding.message: found for found in sorted(best.values(), key=_weight)}
     ordered = sorted(distinct.values(), key=lambda found: (found.finding.severity != "error", found.finding.message))
     unchecked.sort(key=lambda finding: finding.message)
-    return LinkReport(tuple(ordered), tuple(unchecked), _relied_on(walk)), walk.recorder.mentions()
+    return LinkReport(tuple(ordered), tuple(unchecked), _relied_on(walk), loads_of(walk)), walk.recorder.mentions()
 
 
 def _relied_on(walk: Walk) -> tuple[str, ...]:
@@ -63,29 +64,6 @@ def _relied_on(walk: Walk) -> tuple[str, ...]:
     for name in found:
         found += walk.needs[name].difference(found)
     return tuple(sorted(found))
-
-
-def _faults(walk: Walk, code: Sequence[SourceFile], direct: list[Package]) -> Iterator[tuple[Fault, bool]]:
-    """Runs the project. Yields each fault, and whether only a side file leads to it."""
-    yield from ((fault, False) for fault in run_main_code(walk, code))
-    if not walk.modules and not any(file.entry for file in code):
-        for package in direct:
-            for module in _main_modules(package):
-                yield from ((fault, False) for fault in walk.requirement(module))
-    yield from run_the_rest(walk, code)
-    yield from ((fault, False) for fault in walk.unreached_faults())
-
-
-def _main_modules(package: Package) -> list[str]:
-    """What someone who lists this package would import. Wheels also ship stray `tests` and `scripts`."""
-    top_level = package.top_level()
-    own = package.name.replace("-", "_")
-    named = [module for module in top_level if module.lower() == own]
-    known = [module for module in tables.modules_of(package.name) if module.partition(".")[0] in top_level]
-    dotted = package.name.replace("-", ".")
-    if f"{dotted.replace('.', '/')}/__init__.py" in package.files:
-        return [dotted]
-    return named or known[:1] or (sorted(top_level) if len(top_level) == 1 else [])
 
 
 def _is_worth_reporting(fault: Fault, use: Use) -> bool:

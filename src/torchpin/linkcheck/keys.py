@@ -29,17 +29,17 @@ def verdict_digest(*parts: object) -> str:
 
 @cache
 def _reader() -> bytes:
-    return _hash_of([*sorted(_HERE.glob("read/**/*.py")), _HERE / "nodes.py", _HERE / "guesses.py", *_parser()])
+    return hash_of([*sorted(_HERE.glob("read/**/*.py")), _HERE / "nodes.py", _HERE / "guesses.py", *_parser()])
 
 
 @cache
 def _walker() -> bytes:
-    return _hash_of([*sorted(_HERE.rglob("*.py")), *_parser(), *sorted(SHIPPED_DATABASE.glob("imports*"))])
+    return hash_of([*sorted(_HERE.rglob("*.py")), *_parser(), *sorted(SHIPPED_DATABASE.glob("imports*"))])
 
 
 def _parser() -> list[Path]:
     return sorted(_HERE.with_name("parsing").glob("*.py"))
 
 
-def _hash_of(paths: list[Path]) -> bytes:
+def hash_of(paths: list[Path]) -> bytes:
     return blake2b(b"".join(map(Path.read_bytes, paths)), digest_size=16).digest()

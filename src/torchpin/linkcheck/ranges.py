@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 
 from torchpin.linkcheck import popular, tables
 from torchpin.linkcheck.breaks import OF_OBJECTS, Break, Use
-from torchpin.linkcheck.edges import between, run_end
+from torchpin.linkcheck.edges import between, run_end, usable
 from torchpin.linkcheck.keys import verdict_digest
 from torchpin.linkcheck.read.packages import Package, PackageCache
 from torchpin.linkcheck.read.syntax import features
@@ -180,16 +180,7 @@ class RangeFinder:
         return bool(releases) and module in self._open(releases[newest]).top_level()
 
     def _candidates(self, name: str, pinned: Release | None) -> tuple[list[Release], int]:
-        """One usable release of each version, oldest first, and the position of the pinned one or the newest."""
-        usable = {
-            each.version.public: each
-            for each in reversed(self._index.releases(name) or ())
-            if not (each.rejection or each.yanked or each.version.is_prerelease)
-        }
-        if pinned:
-            usable[pinned.version.public] = pinned
-        releases = sorted(usable.values(), key=lambda each: each.version)
-        return releases, releases.index(pinned) if pinned else len(releases) - 1
+        return usable(self._index.releases(name) or (), pinned)
 
     def _open(self, release: Release) -> Package:
         package = self._cache.open([release])[release.name]

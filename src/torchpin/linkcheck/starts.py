@@ -1,12 +1,13 @@
 """Runs a project: chooses the files that the walk starts from, and how sure it is that each is run."""
 
 import posixpath
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from torchpin.linkcheck import nodes
+from torchpin.linkcheck import nodes, tables
 from torchpin.linkcheck.keys import summary_digest
+from torchpin.linkcheck.read.packages import Package
 from torchpin.linkcheck.read.source import Source
 from torchpin.linkcheck.walk.frame import MAYBE, SURE, Fault
 from torchpin.linkcheck.walk.walker import Walk
@@ -41,6 +42,28 @@ def project_sources(store: Store, code: Sequence[SourceFile]) -> Iterator[dict[s
     for path, source in sources.items():
         if source.changed and (dumped := source.dump()):
             store.put("link-module", keys[path], dumped)
+
+
+def run_project(walk: Walk, code: Sequence[SourceFile], direct: Collection[str]) -> Iterator[tuple[Fault, bool]]:
+    """Runs the project. Yields each fault, and whether only a side file leads to it."""
+    yield from ((fault, False) for fault in run_main_code(walk, code))
+    if not walk.modules and not any(file.entry for file in code):
+        for name in sorted(walk.finder.packages.keys() & set(direct)):
+            for module in main_modules(walk.finder.packages[name]):
+                yield from ((fault, False) for fault in walk.requirement(module))
+    yield from run_the_rest(walk, code)
+
+
+def main_modules(package: Package) -> list[str]:
+    """What someone who lists this package would import. Wheels also ship stray `tests` and `scripts`."""
+    top_level = package.top_level()
+    own = package.name.replace("-", "_")
+    named = [module for module in top_level if module.lower() == own]
+    known = [module for module in tables.modules_of(package.name) if module.partition(".")[0] in top_level]
+    dotted = package.name.replace("-", ".")
+    if f"{dotted.replace('.', '/')}/__init__.py" in package.files:
+        return [dotted]
+    return named or known[:1] or (sorted(top_level) if len(top_level) == 1 else [])
 
 
 def run_main_code(walk: Walk, code: Sequence[SourceFile]) -> Iterator[Fault]:

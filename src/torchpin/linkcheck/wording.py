@@ -42,7 +42,7 @@ def unproved(found: Finding) -> Finding:
 def finding(
     target: Target, packages: Mapping[str, Package], fault: Fault, use: Use, side: bool, error: bool
 ) -> Finding:
-    own = [hop for hop in fault.chain if hop.module.local and hop.module.source]
+    own = _own_hops(fault)
     user = str(packages[use.user].release) if use.user else _path(own[-1]) if own else "The project"
     provider = str(packages[use.provider].release) if use.provider else f"Python {target.python_minor}"
     if use.kind == "call" and not use.provider:
@@ -56,20 +56,38 @@ def finding(
         message += ", in a function that the project was not seen to call"
     elif fault.level < SURE:
         message += ", in code that may not run"
-    chain = [f"{_path(hop)}:{hop.line}" + (f" ({hop.module.owner})" if hop.module.owner else "") for hop in fault.chain]
-    chain = list(dict.fromkeys(chain))
-    if len(chain) > LONGEST_CHAIN:
-        chain[3 : 4 - LONGEST_CHAIN] = [f"... {len(chain) - LONGEST_CHAIN + 1} more"]
     return Finding(
         _IDS[use.kind],
         "error" if error else "warning",
         message + ".",
         tuple(filter(None, (use.user, use.provider or next(iter(tables.suppliers(use.module)), None)))),
-        Origin(_path(own[-1]), own[-1].line) if own else None,
-        (chain[0], *(f"-> {step}" for step in chain[1:])),
+        origin_of(fault),
+        chain_of(fault),
         evidence="read",
         own_uses=() if use.user else _patterns(use, fault.detail),
     )
+
+
+def origin_of(fault: Fault) -> Origin | None:
+    """The last place in the project's files on the way to the fault."""
+    own = _own_hops(fault)
+    return Origin(_path(own[-1]), own[-1].line) if own else None
+
+
+def chain_of(fault: Fault) -> tuple[str, ...]:
+    chain = list(dict.fromkeys(map(_step, fault.chain)))
+    if len(chain) > LONGEST_CHAIN:
+        chain[3 : 4 - LONGEST_CHAIN] = [f"... {len(chain) - LONGEST_CHAIN + 1} more"]
+    return chain[0], *(f"-> {step}" for step in chain[1:])
+
+
+def _step(hop: Hop) -> str:
+    place = f"{_path(hop)}:{hop.line}" if hop.line else _path(hop)
+    return f"{place} ({hop.module.owner})" if hop.module.owner else place
+
+
+def _own_hops(fault: Fault) -> list[Hop]:
+    return [hop for hop in fault.chain if hop.module.local and hop.module.source]
 
 
 def _patterns(use: Use, detail: str) -> tuple[str, ...]:
@@ -101,6 +119,8 @@ def _sentence(use: Use, detail: str, user: str, provider: str) -> str:
             return f"{user} raises an error with {provider}: {use.module} refuses {use.provider}{use.name}"
         case "syntax":
             return f"{user} uses {use.name}, which needs Python {detail}, not {provider.removeprefix('Python ')}"
+        case "library":
+            return f"{user} cannot load {use.module}"
 
 
 def _path(hop: Hop) -> str:

@@ -8,6 +8,7 @@ from functools import cache, cached_property
 import zstandard
 
 from torchpin.linkcheck.keys import summary_digest
+from torchpin.linkcheck.loading import BINARY
 from torchpin.model.errors import UnreadableArchive
 from torchpin.model.ports import Index, Member, Store
 from torchpin.model.release import Release
@@ -17,7 +18,6 @@ MOST_READ = 256 << 20  # bytes, for one module
 SHORTEST_WORD = 4  # machine code is full of shorter ones
 
 _WORD = re.compile(rb"[\w.]{%d,}" % SHORTEST_WORD)
-_BINARY = re.compile(r"\.(?:so(?:\.[\d.]+)?|pyd|dll|dylib)$")
 
 
 class Binaries:
@@ -58,7 +58,7 @@ class Binaries:
     @cached_property
     def _members(self) -> dict[str, Member]:
         members = self._index.archive(self._release).members()
-        return {path: member for path, member in members.items() if _BINARY.search(path)}
+        return {path: member for path, member in members.items() if BINARY.search(path)}
 
     def _libraries(self, user: str, words: bytes) -> list[str]:
         """What a wheel's builder vendors lies outside the package's folder, and knows nothing of Python."""

@@ -12,6 +12,7 @@ import zstandard
 
 from torchpin.linkcheck.guesses import TEST_FOLDER
 from torchpin.linkcheck.keys import digest, summary_digest
+from torchpin.linkcheck.loading import BINARY
 from torchpin.linkcheck.read.binaries import Binaries
 from torchpin.linkcheck.read.source import Source
 from torchpin.linkcheck.read.summary import LARGEST_MODULE, decode
@@ -36,6 +37,8 @@ class Package:
         self.problem: str | None = None
         self.files: dict[str, tuple[int, int]] = {}
         self.compiled: set[str] = set()  # paths without their suffix
+        self.extensions: dict[str, str] = {}  # of those, the ones in machine code, with their whole paths
+        self.libraries: set[str] = set()  # every file of machine code
         self.folders: set[str] = set()
         self.has_path_file = False
         self.binaries = Binaries(release, cache.index, cache.store)
@@ -140,6 +143,10 @@ class Package:
                 self.compiled.add(folder + slash + filename.partition(".")[0])
             elif path.endswith(".pth") and not folder:
                 self.has_path_file = True
+            if BINARY.search(path):
+                self.libraries.add(path)
+                if path.endswith(_COMPILED):
+                    self.extensions[folder + slash + filename.partition(".")[0]] = path
             while folder and folder not in self.folders:
                 self.folders.add(folder)
                 folder = folder.rpartition("/")[0]
@@ -148,16 +155,16 @@ class Package:
         """Python's own files, and one entry for each other folder: a folder of data can be imported too."""
         store, file = self._cache.store, self.release.file
         key = digest(file.filename, file.sha256) if file and file.sha256 else None
-        listing = _load(store.get("link-listing", key)) if key else None
+        listing = _load(store.get("link-listing-2", key)) if key else None
         if listing is None:
             listing = {}
             for path, member in self._cache.index.archive(self.release).members().items():
-                if path.endswith((*_SOURCE, *_COMPILED, ".pth")):
+                if path.endswith((*_SOURCE, *_COMPILED, ".pth")) or BINARY.search(path):
                     listing[path] = (member.size, member.crc32)
                 else:
                     listing[path.rpartition("/")[0] + "/"] = (0, 0)
             if key:
-                store.put("link-listing", key, marshal.dumps(listing))
+                store.put("link-listing-2", key, marshal.dumps(listing))
         return listing
 
     @cached_property

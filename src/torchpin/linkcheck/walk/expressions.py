@@ -10,7 +10,7 @@ from torchpin.linkcheck import nodes
 from torchpin.linkcheck.nodes import Expression
 from torchpin.linkcheck.walk import attributes, calls, launchers, statements
 from torchpin.linkcheck.walk.frame import DOUBT, MAYBE, Frame
-from torchpin.linkcheck.walk.modules import folders
+from torchpin.linkcheck.walk.modules import folders, libraries
 from torchpin.linkcheck.walk.objects import hints, suspects
 from torchpin.linkcheck.walk.stdlib import containers, keywords
 from torchpin.linkcheck.walk.values import (
@@ -20,6 +20,7 @@ from torchpin.linkcheck.walk.values import (
     Arguments,
     External,
     Items,
+    Location,
     Table,
     Unknown,
     Value,
@@ -61,6 +62,8 @@ def _name(frame: Frame, node: nodes.Name) -> Value:
         is_unbound = not (name in _BUILTINS or name.startswith("__") or module.open or module.fallbacks)
         if is_unbound and "NameError" in frame.caught:  # the code is testing for it, as for Python 2's `long`
             frame.fail("NameError")
+        elif is_unbound:
+            libraries.on_dead_end(frame, "NameError")
         return _BUILTINS.get(name, AMBIENT)
     return value
 
@@ -101,6 +104,10 @@ def call(frame: Frame, node: nodes.Call, callee: Value = UNSET) -> Value:
         else:
             keywords.spread(value, given)
     frame.line = node.line
+    if given.positional and type(place := given.positional[0]) is Location and libraries.on_call(frame, node, place):
+        return AMBIENT
+    if callee is None:
+        libraries.on_dead_end(frame, "TypeError")
     result = calls.call(frame, callee, given)
     if frame.module.local:
         launchers.follow(frame, node, callee)

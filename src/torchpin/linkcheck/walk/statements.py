@@ -21,7 +21,7 @@ from torchpin.linkcheck.walk.frame import (
     Flow,
     Frame,
 )
-from torchpin.linkcheck.walk.modules import imports
+from torchpin.linkcheck.walk.modules import imports, libraries
 from torchpin.linkcheck.walk.objects import hints, suspects
 from torchpin.linkcheck.walk.stdlib import containers
 from torchpin.linkcheck.walk.values import (
@@ -307,6 +307,7 @@ def _raise(frame: Frame, node: nodes.Raise) -> Flow:
     named = node.exception if node.exception[:1].isupper() else ""
     gates.refuse(frame, named or "Exception", frame.gate)
     frame.fail(named or frame.handling or "Exception")
+    libraries.on_dead_end(frame, named or frame.handling or "Exception")
     return RAISE
 
 

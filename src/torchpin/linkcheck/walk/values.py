@@ -172,7 +172,8 @@ class Location:
     """A path among the files of a package or of the project."""
 
     path: str
-    files: Collection[str]
+    files: Collection[str]  # of Python
+    libraries: Collection[str] = ()
 
 
 @dataclass(frozen=True, slots=True)

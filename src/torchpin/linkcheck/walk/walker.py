@@ -13,6 +13,7 @@ from torchpin.linkcheck.walk import attributes, calls, gates, unreached
 from torchpin.linkcheck.walk.frame import MAYBE, Certainty, Fault, Frame
 from torchpin.linkcheck.walk.modules import imports
 from torchpin.linkcheck.walk.modules.finder import Finder
+from torchpin.linkcheck.walk.modules.libraries import Libraries
 from torchpin.linkcheck.walk.objects import decorators, suspects
 from torchpin.linkcheck.walk.recorder import Recorder
 from torchpin.linkcheck.walk.values import (
@@ -85,6 +86,7 @@ class Walk:
 
         # What has been reached.
         self.recorder = Recorder()
+        self.libraries = Libraries()
         self.results: dict[object, calls.Result] = {}
         self.runs: Counter[object] = Counter()
         self.mentioned: set[Function] = set()

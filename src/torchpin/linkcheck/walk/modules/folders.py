@@ -22,7 +22,9 @@ from torchpin.linkcheck.walk.values import (
 FINDER = External("pkgutil.finder")  # the first of the three fields that pkgutil gives for each module
 MODULE_FIELDS = ("module_finder", "name", "ispkg")
 
-_SAME_PLACE = frozenset({"abspath", "realpath", "normpath", "Path", "PurePath", "str", "fspath", "resolve", "absolute"})
+_SAME_PLACE = frozenset(
+    {"abspath", "realpath", "normpath", "Path", "PurePath", "str", "fspath", "resolve", "absolute", "as_posix"}
+)
 _LIBRARIES = ("os.", "pathlib.", "glob.", "pkgutil.", "builtins.str")
 
 
@@ -30,14 +32,16 @@ def own_place(frame: Frame, module: Module, name: str) -> Value:
     """The value of `__file__` or `__path__`."""
     if module.source is None or frame.walk.probing:
         return AMBIENT
-    file = Location(module.source.path, module.package.files if module.package else frame.walk.finder.project)
+    path, package = module.source.path, module.package
+    file = Location(path, package.files, package.libraries) if package else Location(path, frame.walk.finder.project)
     return file if name == "__file__" else Items([_at(file, "..")])
 
 
 def attribute(place: Location, name: str) -> Value:
     filename = posixpath.basename(place.path)
     stem, suffix = posixpath.splitext(filename)
-    return {"parent": _at(place, ".."), "name": filename, "stem": stem, "suffix": suffix}.get(name, Method(place, name))
+    parts = {"parent": _at(place, ".."), "name": filename, "stem": stem, "suffix": suffix, "origin": place}
+    return parts.get(name, Method(place, name))
 
 
 def call_library(name: str, given: Arguments) -> Value:
@@ -47,6 +51,8 @@ def call_library(name: str, given: Arguments) -> Value:
         first = first.items[0]
     if name in ("os.path.splitext", "os.path.basename") and type(first) is str and "\\" not in first:
         return posixpath.splitext(first) if name.endswith("splitext") else posixpath.basename(first)
+    if type(first) is Location and name == "importlib.machinery.FileFinder":
+        return first
     if type(first) is not Location or not name.startswith(_LIBRARIES):
         return UNSET
     return call(first, name.rpartition(".")[2], [*given.positional[1:], *filter(None, [given.keywords.get("prefix")])])
@@ -65,6 +71,10 @@ def call(place: Location, name: str, arguments: list[Value]) -> Value:
             return posixpath.basename(place.path)
         case "endswith", [suffix]:
             return place.path.endswith(suffix)
+        case (("exists" | "isfile" | "is_file"), []) if place.path in place.libraries:
+            return True
+        case "find_spec", [module]:  # of a FileFinder, with the extension's path standing in for its spec
+            return next(iter(_libraries(place, f"{module}.*")), AMBIENT)
         case (("isfile" | "is_file" | "isdir" | "is_dir"), []):
             is_file = place.path in place.files
             return is_file == name.endswith("file") if is_file or _entries(place) else AMBIENT
@@ -74,7 +84,8 @@ def call(place: Location, name: str, arguments: list[Value]) -> Value:
             return _listing([_at(place, each) for each in _entries(place)])
         case "glob", [] | [_]:
             folder, pattern = _at(place, *arguments, ".."), posixpath.basename(_at(place, *arguments).path)
-            return _listing([_at(folder, each) for each in _entries(folder) if fnmatchcase(each, pattern)])
+            entries = [_at(folder, each) for each in _entries(folder) if fnmatchcase(each, pattern)]
+            return _listing(entries or _libraries(folder, pattern))
         case "iter_modules" | "walk_packages", [] | [_]:
             return _listing([(FINDER, "".join(arguments) + each, is_package) for each, is_package in _modules(place)])
     return AMBIENT
@@ -85,13 +96,18 @@ def filenames(place: Location) -> Value:
 
 
 def _at(place: Location, *parts: str) -> Location:
-    return Location(posixpath.normpath(posixpath.join(place.path, *parts)), place.files)
+    return Location(posixpath.normpath(posixpath.join(place.path, *parts)), place.files, place.libraries)
 
 
 def _entries(place: Location) -> list[str]:
     """Only Python files, and the folders that hold some."""
     start = "" if place.path == "." else place.path + "/"
     return sorted({path[len(start) :].partition("/")[0] for path in place.files if path.startswith(start)})
+
+
+def _libraries(folder: Location, pattern: str) -> list[Location]:
+    names = (posixpath.basename(path) for path in folder.libraries if posixpath.dirname(path) == folder.path)
+    return [_at(folder, name) for name in sorted(names) if fnmatchcase(name, pattern)]
 
 
 def _modules(place: Location) -> list[tuple[str, bool]]:

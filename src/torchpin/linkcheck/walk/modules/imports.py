@@ -10,6 +10,7 @@ from torchpin.linkcheck.nodes import Block
 from torchpin.linkcheck.read.source import Source
 from torchpin.linkcheck.walk import attributes, calls, statements
 from torchpin.linkcheck.walk.frame import DOUBT, MAYBE, RAISE, SURE, Certainty, Fault, Frame, Hop
+from torchpin.linkcheck.walk.modules import libraries
 from torchpin.linkcheck.walk.values import (
     AMBIENT,
     DATA,
@@ -245,6 +246,7 @@ def _installed(frame: Frame, name: str, parent: Module | None = None) -> Module 
         if module is not None:
             walk.modules[name] = module
             execute(frame, module)
+            libraries.on_import(frame, module)
             if parent is not None and name.rpartition(".")[2] not in parent.names:
                 parent.names[name.rpartition(".")[2]] = module
                 parent.unsure.add(name.rpartition(".")[2])

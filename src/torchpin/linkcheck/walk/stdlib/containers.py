@@ -147,7 +147,7 @@ def _identical(left: Value, right: Value) -> Value:
         if one is None or type(one) is bool:
             if is_constant(other):
                 return one is other
-            if type(other) in _OBJECTS or other == attributes.SOMETHING:
+            if type(other) in _OBJECTS or type(other) is Location or other == attributes.SOMETHING:
                 return False
     return unknown_from(left, right)
 

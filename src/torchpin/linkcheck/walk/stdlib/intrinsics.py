@@ -256,6 +256,8 @@ def _dunder_import(frame: Frame, given: Arguments, name: Value, *_: Value) -> Va
 
 
 def _find_spec(frame: Frame, _: Arguments, name: Value, *__: Value) -> Value:
+    if type(name) is str and frame.module.package and name.replace(".", "/") in frame.module.package.extensions:
+        return attributes.SOMETHING
     found = frame.walk.finder.supplies(name, frame.module) if type(name) is str and "." not in name else None
     return AMBIENT if found is None else attributes.SOMETHING if found else None
 
