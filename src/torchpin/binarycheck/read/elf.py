@@ -88,6 +88,11 @@ class Elf:
     def sections(self) -> list[Section]:
         return [Section(*row) for row in self.records(self.layout.section, self._sections_at, self._section_count)]
 
+    @property
+    def has_executable_stack(self) -> bool:
+        stack = next((segment for segment in self.segments if segment.kind == _PT_GNU_STACK), None)
+        return bool(stack.flags & _PF_X) if stack else self.machine in _X86
+
     def sections_named(self, name: bytes) -> list[Section]:
         if self._section_names >= len(self.sections):
             return []
@@ -118,7 +123,6 @@ def read(image: Image) -> Library:
         elif name and section and binding != _STB_LOCAL and other & 3 not in _HIDDEN:
             exports.add(text(name))
     search_path = tags.get(_DT_RUNPATH, tags.get(_DT_RPATH, 0))
-    stack = next((segment for segment in file.segments if segment.kind == _PT_GNU_STACK), None)
     return Library(
         soname=text(tags[_DT_SONAME]) if _DT_SONAME in tags else None,
         needed=tuple(text(value) for tag, value in entries if tag == _DT_NEEDED),
@@ -126,7 +130,7 @@ def read(image: Image) -> Library:
         imports=frozenset(imports),
         exports=frozenset(exports),
         versions=_versions(file, file.offset(tags[_DT_VERNEED]), text) if _DT_VERNEED in tags else {},
-        executable_stack=bool(stack.flags & _PF_X) if stack else file.machine in _X86,
+        executable_stack=file.has_executable_stack,
     )
 
 

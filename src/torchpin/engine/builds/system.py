@@ -25,6 +25,9 @@ class SystemNeeds(Knowledge):
                 term = Term(name, Versions(entry["versions"]))
                 yield Incompatibility((term,), self._finding(name, entry), "soft", upwards_only=True)
 
+    def has_run_time_needs(self, name: str) -> bool:
+        return any(name in entry["names"] and entry["to"] == "run" for entry in self._entries)
+
     def findings(self, pins: Mapping[str, Release]) -> Iterator[Finding]:
         for entry in self._entries:
             for release in (pins[name] for name in entry["names"] if name in pins):

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from torchpin.binarycheck.checker import BinaryChecker
+from torchpin.engine.builds.system import SystemNeeds
 from torchpin.engine.checks.rule_uses import RuleCheck
 from torchpin.engine.imports.check import ImportCheck
 from torchpin.linkcheck.checker import LinkChecker
@@ -20,9 +22,25 @@ def _link_check(resolver: "Resolver") -> ImportCheck:
     return ImportCheck(resolver, resolver.links)
 
 
+def _binary_check(resolver: "Resolver") -> BinaryChecker | None:
+    """It learns from the link check's walk which libraries matter, so it is turned off with it."""
+    workspace, target = resolver.workspace, resolver.target
+    if resolver.links is None:
+        return None
+    return BinaryChecker(
+        resolver.index,
+        workspace.cache,
+        target,
+        resolver.links,
+        is_choosing=not resolver.judging,
+        has_entry=any(source.entry for source in workspace.code),
+        is_told_elsewhere=SystemNeeds(target).has_run_time_needs,
+    )
+
+
 def _rule_check(resolver: "Resolver") -> RuleCheck | None:
     return RuleCheck(resolver) if resolver.workspace.code and resolver.workspace.options.rules else None
 
 
 # Each gives None when its check is turned off.
-CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check]
+CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check, _binary_check]

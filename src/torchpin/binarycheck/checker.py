@@ -1,0 +1,86 @@
+"""The binary check's entry points. An answer that is in the cache is given without opening a wheel."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from torchpin.binarycheck.breaks import BinaryReport, Break
+from torchpin.binarycheck.keys import verdict_digest
+from torchpin.linkcheck import stored
+from torchpin.linkcheck.checker import LinkChecker
+from torchpin.linkcheck.loading import Scene
+from torchpin.model.incompatibility import Incompatibility, Term
+from torchpin.model.ports import Index, Store
+from torchpin.model.release import Release
+from torchpin.model.target import Target
+
+if TYPE_CHECKING:
+    from torchpin.binarycheck.defects import Surroundings
+    from torchpin.binarycheck.wheel import Wheel
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryChecker:
+    """Implements model.ports.PinCheck."""
+
+    index: Index
+    store: Store
+    target: Target
+    links: LinkChecker
+    is_choosing: bool = False
+    has_entry: bool = False
+    is_told_elsewhere: Callable[[str], bool] = lambda _: False  # a table names this package's needs of the system
+
+    def check(
+        self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
+    ) -> BinaryReport:
+        scene = Scene(pins, direct, opaque)
+        key = verdict_digest(self.links.key(*scene), self.target, self.is_choosing)
+        if known := stored.load(self.store, "binary-report", key, BinaryReport):
+            return known
+        from torchpin.binarycheck.inspection import Inspection
+        from torchpin.binarycheck.severity import Stance
+
+        wheels = self._open(pins)
+        inspection = Inspection(self.index, self.links, scene, wheels, self._around(wheels))
+        report = inspection.report(Stance(self.is_choosing, self.has_entry), self.is_told_elsewhere)
+        # An archive may be readable next time, and this machine may gain a library.
+        if not any(wheel.is_damaged or wheel.release.installed for wheel in wheels.values()):
+            stored.save(self.store, "binary-report", key, report)
+        return report
+
+    def learn(self, found: Break, pins: Mapping[str, Release]) -> Sequence[Incompatibility]:
+        if found.strength == "advisory":
+            return []
+        involved = [
+            (pins[name], [str(each) for each in self.index.releases(name) or ()]) for name in found.finding.packages
+        ]
+        key = verdict_digest(self.target, found.kind, found.path, found.names, found.upwards_only, involved)
+        lessons = stored.load(self.store, "binary-terms", key, list[tuple[Term, ...]])
+        if lessons is None:
+            from torchpin.binarycheck.lessons import LessonFinder
+
+            lessons = LessonFinder(self.index, self.store, pins, self._around(self._open(pins))).terms(found)
+            stored.save(self.store, "binary-terms", key, lessons)
+        return [
+            Incompatibility(terms, found.finding, found.strength, upwards_only=found.upwards_only) for terms in lessons
+        ]
+
+    def _open(self, pins: Mapping[str, Release]) -> dict[str, "Wheel"]:
+        from torchpin.binarycheck.wheel import Wheel
+
+        return {name: Wheel(pins[name], self.index, self.store) for name in sorted(pins)}
+
+    def _around(self, wheels: Mapping[str, "Wheel"]) -> "Surroundings":
+        from torchpin.binarycheck.defects import Surroundings
+        from torchpin.binarycheck.this_machine import system_has
+        from torchpin.binarycheck.torch_side import TORCH, TorchSide
+
+        torch, numpy = wheels.get(TORCH), wheels.get("numpy")
+        return Surroundings(
+            self.target,
+            TorchSide(torch.release, self.target.platform, torch) if torch else None,
+            numpy is not None and numpy.release.version.major >= 2,
+            {name: wheel.name for wheel in wheels.values() for name in wheel.by_name},
+            system_has if any(wheel.release.installed for wheel in wheels.values()) else None,
+        )

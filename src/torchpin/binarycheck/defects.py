@@ -1,0 +1,101 @@
+"""Why a compiled file would not load, or not work, beside the other pins on the target."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+from torchpin.binarycheck import sonames
+from torchpin.binarycheck.breaks import Kind
+from torchpin.binarycheck.facts import Facts
+from torchpin.binarycheck.reading import numpy_1_modules
+from torchpin.binarycheck.torch_side import TorchSide
+from torchpin.binarycheck.wheel import Wheel
+from torchpin.model.target import Target
+from torchpin.target.hardware.data import numbers
+from torchpin.target.hardware.drivers import driver_runs
+
+GLIBC_WITHOUT_EXECUTABLE_STACKS = (2, 41)
+
+
+class Defect(NamedTuple):
+    kind: Kind
+    path: str  # the file that has it
+    names: tuple[str, ...] = ()  # the symbols or libraries that are missing, or the glibc that is needed
+    is_sure: bool = True  # False where the machine may differ from what is known of it
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    target: Target
+    torch: TorchSide | None
+    has_numpy_2: bool
+    supplied: Mapping[str, str]  # for each library in the pinned wheels, a package that has it
+    system_has: Callable[[str], bool] | None = None  # known only of this very machine
+
+    @property
+    def refuses_executable_stacks(self) -> bool | None:
+        if self.target.system != "linux":
+            return False
+        return numbers(self.target.glibc) >= GLIBC_WITHOUT_EXECUTABLE_STACKS if self.target.glibc else None
+
+    def lacks(self, name: str) -> bool:
+        return name not in self.supplied and not (self.system_has and self.system_has(name))
+
+
+def worst_defect(wheel: Wheel, path: str, around: Surroundings, *, with_symbols: bool = True) -> Defect | None:
+    """Of the file, and of the wheel's libraries that it needs."""
+    closure = wheel.with_needs(path)
+    read = {each: wheel.facts[each] for each in closure if each in wheel.facts}
+    uses_torch = around.torch is not None and any(facts.links_torch for facts in read.values())
+    exported = {symbol for facts in wheel.facts.values() for symbol in facts.exports}
+    found: list[Defect] = []
+    for each, facts in read.items():
+        found += _of_libraries(each, facts, around, wheel, uses_torch)
+        found += _of_system(each, facts, around)
+        if with_symbols and around.torch and (missing := around.torch.missing(set(facts.imports) - exported)):
+            found.append(Defect("symbol", each, missing))
+    if around.has_numpy_2 and path in numpy_1_modules(wheel):
+        found.append(Defect("numpy", path))
+    elif around.has_numpy_2 and path in read and read[path].numpy == "binding-1":
+        found.append(Defect("numpy-binding", path, is_sure=False))
+    return min(found, key=rank, default=None)
+
+
+def rank(defect: Defect) -> tuple[bool, int]:
+    return not defect.is_sure, get_args(Kind).index(defect.kind)
+
+
+def _of_libraries(path: str, facts: Facts, around: Surroundings, wheel: Wheel, uses_torch: bool) -> Iterator[Defect]:
+    """An extension of torch counts on torch for CUDA. Any other package may mean the system's, or not use the GPU."""
+    target, torch = around.target, around.torch
+    of_system = []
+    for name in facts.needed:
+        group, major = sonames.group_of(name), sonames.cuda_major(name)
+        if major and target.accelerator == "cuda" and driver_runs(target, f"{major}.0") is False:
+            yield Defect("driver", path, (name,), is_sure=uses_torch)
+        elif group == "usual" or name in wheel.by_name or not around.lacks(name):
+            continue
+        elif group == "torch":
+            if torch and torch.supplies(name) is False:
+                yield Defect("torch-library", path, (name,))
+        elif group == "cuda":
+            if torch is None or torch.is_listed or torch.supplies(name) is False:
+                yield Defect("cuda", path, (name,), is_sure=uses_torch)
+        elif (
+            target.system == "linux" and target.accelerator != "rocm" and (group is None or target.accelerator == "cpu")
+        ):
+            of_system.append(name)
+    if of_system:
+        yield Defect("library", path, tuple(of_system), is_sure=False)
+
+
+def _of_system(path: str, facts: Facts, around: Surroundings) -> Iterator[Defect]:
+    if around.target.glibc and facts.glibc > numbers(around.target.glibc):
+        yield Defect("glibc", path, ("{}.{}".format(*facts.glibc),))
+    if facts.executable_stack and (defect := stack_defect(path, around)):
+        yield defect
+
+
+def stack_defect(path: str, around: Surroundings) -> Defect | None:
+    refuses = around.refuses_executable_stacks
+    return None if refuses is False else Defect("stack", path, is_sure=bool(refuses))

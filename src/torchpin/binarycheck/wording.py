@@ -1,0 +1,128 @@
+"""Puts a defect into words."""
+
+import re
+from collections.abc import Sequence
+
+from torchpin.binarycheck import sonames
+from torchpin.binarycheck.breaks import Kind
+from torchpin.binarycheck.defects import Defect, Surroundings
+from torchpin.binarycheck.overlap import Overlap
+from torchpin.linkcheck.loading import Consequence, Need
+from torchpin.model.finding import Finding, Severity
+from torchpin.model.release import Release
+from torchpin.target.hardware.drivers import driver_floor
+from torchpin.text import listed
+
+MOST_NAMED = 3
+
+_IDS: dict[Kind, str] = {
+    "driver": "binary-cuda",
+    "torch-library": "binary-library",
+    "cuda": "binary-cuda",
+    "symbol": "binary-symbol",
+    "numpy": "binary-numpy",
+    "glibc": "binary-glibc",
+    "stack": "binary-stack",
+    "overlap": "binary-overlap",
+    "library": "binary-library",
+    "numpy-binding": "binary-numpy",
+}
+_ENDINGS: dict[Need, str] = {
+    "certain": "",
+    "possible": "; code that may not run needs it",
+    "side": "; only a part of the project that is off by default needs it",
+    "own": "",
+    "survived": "; it goes on without that code",
+}
+_NESTED_NAME = re.compile(r"_Z(?:T[VIS])?N[KRO]*")
+_PART = re.compile(r"\d+")
+
+
+def finding(
+    release: Release, defect: Defect, consequence: Consequence | None, severity: Severity, around: Surroundings
+) -> Finding:
+    partners = {"numpy": ["numpy"], "numpy-binding": ["numpy"]}.get(defect.kind, [])
+    if around.torch and defect.kind in ("symbol", "torch-library", "cuda"):
+        partners = ["torch"]
+    ending = _ENDINGS[consequence.need] if consequence else "" if defect.kind == "numpy" else "; it may never be loaded"
+    details = [f"in {defect.path}"]
+    if defect.kind == "symbol":
+        details += [f"undefined symbol: {name}" for name in defect.names[:MOST_NAMED]]
+    return Finding(
+        _IDS[defect.kind],
+        severity,
+        f"{_sentence(release, defect, around)}{ending}.",
+        (release.name, *partners),
+        consequence and consequence.origin,
+        (*details, *(consequence.chain if consequence else ())),
+        tuple(_workarounds(release, defect, around)),
+        evidence="read",
+    )
+
+
+def of_overlap(overlap: Overlap, first: Release, second: Release, severity: Severity) -> Finding:
+    return Finding(
+        _IDS["overlap"],
+        severity,
+        f"{first} and {second} install different files at {_some(overlap.paths, 1)}, and the one installed last wins.",
+        (first.name, second.name),
+        workarounds=("Keep one of the two. Removing either deletes the shared files, so reinstall the other then.",),
+        evidence="read",
+    )
+
+
+def unchecked(why: str, names: Sequence[str]) -> Finding:
+    return Finding("unchecked", "note", f"Some compiled code of {listed(names)} went unchecked: {why}.", tuple(names))
+
+
+def readable(symbol: str) -> str:
+    """The qualified name in a C++ symbol, such as c10::Error. Any other symbol is returned as it is."""
+    parts, start = [], _NESTED_NAME.match(symbol)
+    at = start.end() if start else len(symbol)
+    while length := _PART.match(symbol, at):
+        at = length.end() + int(length[0][:4])
+        parts.append(symbol[length.end() : at])
+    return "::".join(parts) or symbol
+
+
+def _sentence(release: Release, defect: Defect, around: Surroundings) -> str:
+    target, torch = around.target, around.torch.release if around.torch else None
+    beside = f"{torch} ({torch.build})" if torch and torch.build and not torch.version.local else torch
+    name = defect.names[0] if defect.names else ""
+    match defect.kind:
+        case "driver":
+            driver = f"driver {target.driver}" if target.driver else f"a driver for CUDA {target.cuda}"
+            return f"{release} needs {name}, of CUDA {sonames.cuda_major(name)}, which {driver} does not run"
+        case "torch-library":
+            return f"{release} needs {name}, which {beside} does not have"
+        case "cuda" if torch:
+            return f"{release} needs {name}, which neither {beside} nor another pinned wheel brings"
+        case "cuda" | "library":
+            return f"{release} needs {_some(defect.names)} from the system: no pinned wheel brings that"
+        case "symbol":
+            symbols = _some(list(dict.fromkeys(map(readable, defect.names))), 1)
+            return f"{release} was compiled for another torch: it needs {symbols}, which {beside} does not export"
+        case "numpy":
+            return f"{release} was compiled for NumPy 1, and cannot load under NumPy 2"
+        case "numpy-binding":
+            return f"{release} was compiled with bindings for NumPy 1, which may fail on the arrays of NumPy 2"
+        case "glibc":
+            return f"{release} needs glibc {name}, whatever its file name says, and the target has {target.glibc}"
+        case _:
+            return f"{release} asks for an executable stack, which glibc refuses from 2.41 on"
+
+
+def _workarounds(release: Release, defect: Defect, around: Surroundings) -> list[str]:
+    ways = []
+    major = sonames.cuda_major(defect.names[0]) if defect.kind == "driver" else None
+    if major and (floor := driver_floor(f"{major}.0", around.target.system)):
+        ways.append(f"Upgrade the driver to {floor} or later.")
+    if defect.kind == "library" and (packages := dict.fromkeys(filter(None, map(sonames.apt_package, defect.names)))):
+        ways.append(f"On Debian or Ubuntu: apt-get install {' '.join(packages)}")
+    if defect.kind == "stack":
+        ways.append(f"Where glibc is that new, run `patchelf --clear-execstack` on {defect.path}.")
+    return ways
+
+
+def _some(names: Sequence[str], most: int = MOST_NAMED) -> str:
+    return listed(names if len(names) <= most else [*names[:most], f"{len(names) - most} more"])
