@@ -1,5 +1,6 @@
 """One Python file, parsed only as far as the walk needs, and at most once for any content."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, lru_cache
@@ -15,13 +16,14 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 _FUNCTIONS_KEPT = 3000  # decoded, which takes ten times the memory
-_FILES_KEPT = 64  # split into lines
+_FILES_KEPT = 64  # decoded, and split into lines
 
 
 class _Parsed(Struct, array_like=True):
     summary: dict[None, Summary | None] = field(default_factory=dict)  # empty until it is asked for
     functions: dict[int, bytes] = field(default_factory=dict)  # by first line, each an encoded `Code | None`
     features: dict[tuple[int, ...], tuple[Feature, ...]] = field(default_factory=dict)  # by Python version
+    attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the variable that has them
 
 
 _DECODER = msgpack.Decoder(_Parsed)
@@ -31,8 +33,13 @@ _decoded_function: Callable[[bytes], Code | None] = lru_cache(_FUNCTIONS_KEPT)(m
 
 
 @lru_cache(_FILES_KEPT)
+def _text(read: Callable[[], str | None]) -> str | None:
+    return read()
+
+
+@lru_cache(_FILES_KEPT)
 def _lines(read: Callable[[], str | None]) -> list[str] | None:
-    text = read()
+    text = _text(read)
     return None if text is None else text.split("\n")
 
 
@@ -72,12 +79,20 @@ class Source:
     def features(self, python: tuple[int, ...]) -> tuple[Feature, ...]:
         return self._once(self._parsed.features, python, lambda text: features(text, python)) or ()
 
+    def attributes_of(self, variable: str) -> tuple[str, ...]:
+        """Each `name` that the text has as `variable.name`, sorted."""
+
+        def search(text: str) -> tuple[str, ...]:
+            return tuple(sorted(set(re.findall(rf"{re.escape(variable)}(?<![\w.].{{{len(variable)}}})\.(\w+)", text))))
+
+        return self._once(self._parsed.attributes, variable, search) or ()
+
     @property
     def lines(self) -> list[str]:
         return _lines(self._read) or [""]
 
     def text(self) -> str:
-        return self._read() or ""
+        return _text(self._read) or ""
 
     def dump(self) -> bytes | None:
         try:
@@ -86,7 +101,7 @@ class Source:
             return None
 
     def _once(self, known: dict[K, V], key: K, work: Callable[[str], V]) -> V | None:
-        if key not in known and (text := self._read()) is not None:
+        if key not in known and (text := _text(self._read)) is not None:
             known[key] = work(text)
             self.changed = True
         return known.get(key)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 
 from torchpin.linkcheck import nodes
@@ -11,8 +10,6 @@ from torchpin.linkcheck.nodes import Block
 from torchpin.linkcheck.walk import attributes, calls, signatures
 from torchpin.linkcheck.walk.frame import MAYBE, Fault, Frame, Hop
 from torchpin.linkcheck.walk.values import DATA, Arguments, Class, Decorated, Function, Module, Value
-
-_ATTRIBUTE = re.compile(r"(?<![\w.])(\w++)\.(\w++)")
 
 
 def stale_uses(frame: Frame, module: Module) -> Iterator[Fault]:
@@ -25,11 +22,11 @@ def stale_uses(frame: Frame, module: Module) -> Iterator[Fault]:
     if not later or module.source is None:
         return
     frame = Frame(frame.walk, module, {})
-    used = sorted(set(_ATTRIBUTE.findall(module.source.text())))
     gone = [
         f"{alias}.{name}"
-        for alias, name in used
-        if alias in later and attributes.has(frame, later[alias], name) is False
+        for alias in sorted(later)
+        for name in module.source.attributes_of(alias)
+        if attributes.has(frame, later[alias], name) is False
     ]
     for function in _functions(module) if gone else ():
         if any(text in function.text for text in gone):

@@ -27,6 +27,7 @@ class Finder:
         self.path_changers: set[Package] = set()  # they put a folder of their own on sys.path
         self.folders_on_path: dict[Package, set[str]] = defaultdict(set)  # of loaded modules that touch sys.path
         self.hooks: dict[Package, list[Source]] = defaultdict(list)  # loaded modules that touch the import system
+        self.bound_by_project: dict[tuple[str, bool], bool] = {}  # attributes that its text was searched for
         self._opaque = opaque
         self._stdlib = stdlib
         self.by_module: dict[str, list[Package]] = defaultdict(list)
@@ -88,9 +89,10 @@ class Finder:
 
     def is_made_by_hook(self, package: Package, folder: str) -> bool:
         """A package that has an import hook and no public module of its own gets them all from the hook."""
-        inside = [path for path in package.files if posixpath.dirname(path) == folder]
-        hooked = any(source.path in inside and "meta_path" in source.text() for source in self.hooks[package])
-        return hooked and all(posixpath.basename(path).startswith("_") for path in inside)
+        hooks = (source for source in self.hooks[package] if posixpath.dirname(source.path) == folder)
+        return any("meta_path" in source.text() for source in hooks) and all(
+            posixpath.basename(path).startswith("_") for path in package.files if posixpath.dirname(path) == folder
+        )
 
     def may_lead_to(self, hook: Source, package: Package, name: str) -> bool:
         """A file that only changes `__path__` can reach no module but a real one, in a package that it names."""

@@ -139,20 +139,28 @@ def _suspect(frame: Frame, kind: Kind, subject: Value, name: str, order: list[Cl
 
 
 def _user_binds(frame: Frame, receiver: Value, name: str) -> bool:
-    patterns = [_store(name), _named_store(name)]
-    if type(receiver) is Typed or (type(receiver) is Instance and not receiver.exact):  # it may be of a subclass
-        patterns.append(_definition(name))
-    binds = re.compile("|".join(patterns), re.MULTILINE)
-    texts = map(_text, [frame.module.source, *frame.walk.finder.project.values()])
-    return any(name in text and binds.search(text) for text in texts)
+    # It may be of a subclass.
+    by_definition = type(receiver) is Typed or (type(receiver) is Instance and not receiver.exact)
+    known, question = frame.walk.finder.bound_by_project, (name, by_definition)
+    if question not in known:
+        known[question] = any(_binds(each.text(), name, by_definition) for each in frame.walk.finder.project.values())
+    return known[question] or (not frame.module.local and _binds(_text(frame.module.source), name, by_definition))
+
+
+def _binds(text: str, name: str, by_definition: bool = False) -> bool:
+    """The slow patterns are tried only on a text that has their plain part."""
+    return name in text and bool(
+        re.search(_store(name), text)
+        or (_quotes(text, name) and re.search(_named_store(name), text))
+        or (by_definition and f" {name}" in text and re.search(_definition(name), text, re.MULTILINE))
+    )
 
 
 def _may_have(order: list[Class], name: str) -> bool:
     """Whether anything in these classes, or beside them in their files, may supply the name."""
     if any(each.open or not each.plain or name in each.fields for each in order):
         return True
-    binds = re.compile(f"{_store(name)}|{_named_store(name)}")
-    if any(binds.search(_text(module.source)) for module in dict.fromkeys(each.module for each in order)):
+    if any(_binds(_text(module.source), name) for module in dict.fromkeys(each.module for each in order)):
         return True
     if any(_lists(value, name) for each in order for value in (*each.names.values(), *each.module.names.values())):
         return True
@@ -214,7 +222,7 @@ def _named_store(name: str) -> str:
 
 
 def _definition(name: str) -> str:
-    return rf"\bdef {name}\(|^ +{name}(?: *:| =)"
+    return rf"\bdef {name}\(|^ ++{name}(?: *:| =)"
 
 
 def _quotes(text: str, name: str) -> bool:
