@@ -11,9 +11,6 @@ Kind = Literal[
 ]
 """What is wrong. If a file has several of these, the first is told."""
 
-# Rules that guess at what this check reads, and the findings that replace them. They apply only without it.
-STAND_INS = {"numpy2-compiled-for-numpy1": "binary-numpy"}
-
 
 @dataclass(frozen=True, slots=True)
 class Break:

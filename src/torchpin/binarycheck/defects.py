@@ -48,6 +48,9 @@ def worst_defect(wheel: Wheel, path: str, around: Surroundings, *, with_symbols:
     read = {each: wheel.facts[each] for each in closure if each in wheel.facts}
     uses_torch = around.torch is not None and any(facts.links_torch for facts in read.values())
     exported = {symbol for facts in wheel.facts.values() for symbol in facts.exports}
+    # A library that was not read may define names in torch's namespaces too.
+    needed = {name for facts in read.values() for name in facts.needed} - set(map(sonames.name_of, read))
+    with_symbols &= not any(sonames.group_of(name) is None and name in around.supplied for name in needed)
     found: list[Defect] = []
     for each, facts in read.items():
         found += _of_libraries(each, facts, around, wheel, uses_torch)

@@ -11,6 +11,7 @@ from torchpin.linkcheck.loading import Consequence, Need
 from torchpin.model.finding import Finding, Severity
 from torchpin.model.release import Release
 from torchpin.target.hardware.drivers import driver_floor
+from torchpin.target.prebuilt import other_builds
 from torchpin.text import listed
 
 MOST_NAMED = 3
@@ -117,6 +118,8 @@ def _workarounds(release: Release, defect: Defect, around: Surroundings) -> list
     major = sonames.cuda_major(defect.names[0]) if defect.kind == "driver" else None
     if major and (floor := driver_floor(f"{major}.0", around.target.system)):
         ways.append(f"Upgrade the driver to {floor} or later.")
+    if defect.kind in ("driver", "cuda"):
+        ways += [f"Its makers have a {each.build} build: {each.url}" for each in other_builds(release, around.target)]
     if defect.kind == "library" and (packages := dict.fromkeys(filter(None, map(sonames.apt_package, defect.names)))):
         ways.append(f"On Debian or Ubuntu: apt-get install {' '.join(packages)}")
     if defect.kind == "stack":

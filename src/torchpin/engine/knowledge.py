@@ -1,6 +1,6 @@
 """The sources of facts that are known before the search. A new one is a `Knowledge` and a line in SOURCES."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from torchpin.binarycheck import gpu_code
@@ -8,9 +8,26 @@ from torchpin.engine.advisories import advisories_of
 from torchpin.engine.builds.system import SystemNeeds
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.ports import Knowledge
+from torchpin.model.rule import STAND_INS
 
 if TYPE_CHECKING:
     from torchpin.engine.resolver import Resolver
+
+
+class _WithoutStandIns(Knowledge):
+    """The rules, less those that only stand in for the binary check."""
+
+    def __init__(self, rules: Knowledge) -> None:
+        self._rules = rules
+
+    def about(self, name: str) -> Iterable[Incompatibility]:
+        return self._rules.about(name)
+
+    def about_dependents_of(self, name: str) -> Iterable[Incompatibility]:
+        return [rule for rule in self._rules.about_dependents_of(name) if rule.finding.id not in STAND_INS]
+
+    def unconditional(self) -> Iterable[Incompatibility]:
+        return self._rules.unconditional()
 
 
 def _torch_pairings(resolver: "Resolver") -> Knowledge:
@@ -18,7 +35,7 @@ def _torch_pairings(resolver: "Resolver") -> Knowledge:
 
 
 def _rules(resolver: "Resolver") -> Knowledge:
-    return resolver.rules
+    return _WithoutStandIns(resolver.rules) if resolver.workspace.link_check else resolver.rules
 
 
 def _system_needs(resolver: "Resolver") -> Knowledge:

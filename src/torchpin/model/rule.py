@@ -16,6 +16,9 @@ EVERY_DEPENDENT = "*"  # as a rule's first package: whatever declares a dependen
 Installed = Mapping[str, Version | None]
 """What is known of an environment: None for a package known to be absent, no entry for one not known."""
 
+# Rules that guess at what the binary check reads, and so apply only without it; with the findings that replace them.
+STAND_INS = {"numpy2-compiled-for-numpy1": "binary-numpy"}
+
 
 @dataclass(frozen=True, slots=True)
 class Conditions:

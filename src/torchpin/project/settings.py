@@ -8,6 +8,7 @@ from typing import Any
 
 from torchpin.model.errors import InputError
 from torchpin.model.requirement import Origin
+from torchpin.model.rule import STAND_INS
 from torchpin.model.settings import Settings, TargetRequest
 from torchpin.project.syntax.toml_file import Key, TomlFile
 from torchpin.project.text_file import read_text
@@ -108,7 +109,7 @@ def _settings(table: _Table) -> Settings:
         torch_index=table.text("torch-index"),
         link_check=table.get("link-check", bool, True),
         rule_folders=tuple(table.root / folder for folder in table.paths("rule-folders")),
-        ignore=frozenset(table.texts("ignore")),
+        ignore=frozenset(each for name in table.texts("ignore") for each in (name, STAND_INS.get(name, name))),
         bot=table.get("bot", dict, {}),
     )
 
