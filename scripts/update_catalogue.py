@@ -23,7 +23,7 @@ from torchpin.index.simple.client import PackageIndex
 from torchpin.index.simple.config import configured_indexes
 from torchpin.index.simple.pages import Link
 from torchpin.index.simple.plan import IndexPlan
-from torchpin.index.torch.catalogue import ANY_BUILD, TORCH, Row, family, has_builds
+from torchpin.index.torch.catalogue import ANY_BUILD, TORCH, Row, entries, family, has_builds, is_family, is_library
 from torchpin.index.torch.offers import by_build, is_forbidden
 from torchpin.index.torch.wheels import WheelFacts, read_facts
 from torchpin.model.address import Address
@@ -52,6 +52,16 @@ def on_platform(links: Iterable[Link], platform: str) -> list[Link]:
     return [link for link in links if re.fullmatch(rf".*-{PLATFORMS[platform]}\.whl", link.filename)]
 
 
+def wanted_wheels(name: str, links: Sequence[Link], platform: str) -> list[Link]:
+    """A follower's wheel for any platform is still of one build. A library's wheels count where a build needs them."""
+    if is_library(name):
+        return (
+            on_platform(links, platform) if entries()[name]["needed_by"].get("platform", platform) == platform else []
+        )
+    portable = [link for link in links if link.filename.endswith("-any.whl") and "+" in link.filename]
+    return on_platform(links, platform) + ([] if is_family(name) or platform != "linux-x86_64" else portable)
+
+
 def python_tag(filename: str) -> str | None:
     """In the catalogue's short form. None for Pythons that cannot be a target."""
     interpreter, abi = filename.split("-")[-3:-1]
@@ -63,7 +73,7 @@ def python_tag(filename: str) -> str | None:
 def listed_rows(name: str, groups: Groups, platform: str, today: date) -> Iterator[Row]:
     for (version, folder), links in groups.items():
         pythons = defaultdict(set)
-        for link in on_platform(links, platform):
+        for link in wanted_wheels(name, links, platform):
             if not version.is_prerelease and (tag := python_tag(link.filename)):
                 pythons[link.filename.removesuffix(".whl").rpartition("-")[2]].add(tag)
         for platform_tag, tags in pythons.items():
@@ -96,7 +106,7 @@ class Update:
 
     def from_torch_index(self, url: str, today: date) -> None:
         url = self.packages.http.credentials.register(Address.parse(url))
-        for name in filter(self._has_pypi_twin, family()):
+        for name in entries():
             links = self.packages.page(f"{url.rstrip('/')}/{name}/", name, is_forbidden).links
             if not links and name == TORCH:
                 raise IndexUnavailable("the torch index refuses, or has no page for torch")
@@ -129,11 +139,6 @@ class Update:
         self._write("pypi-builds.csv", ("package", "version", *PLATFORMS), pypi)
         code = sorted(self.gpu_code.values(), key=lambda row: (Version(row[0]), *row[1:3]))
         self._write("gpu-code.csv", GPU_CODE_COLUMNS, code)
-
-    @staticmethod
-    def _has_pypi_twin(name: str) -> bool:
-        """A catalogued build takes its requirements from PyPI's wheel, so it is of no use without one."""
-        return "needed_by" not in family()[name]
 
     def _measure(self, version: Version, build: str, platform: str, wheels: Sequence[Link]) -> None:
         key = (version.base_version, build, platform)

@@ -123,6 +123,9 @@ class World:
         assert status is None or result.status == status, result.out + result.err
         return result
 
+    def check(self, *flags):
+        return Result(run(["check", *self.arguments("--format", "json", *flags)[1:]]), *self._capsys.readouterr())
+
     def start(self, *flags):
         command = [sys.executable, "-m", "torchpin", *self.arguments(*flags)]
         return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)

@@ -10,6 +10,7 @@
 
 /simple/<project>/ is the ordinary index and /links.html its flat page. Files added with `build` appear only under
 /whl/: on /whl/<build>/<project>/, /whl/<project>/ and /whl/torch_stable.html, as HTML, with 403 for what is missing.
+As on the real index, /whl/ lists the builds and the projects, and the rocm packages have only their build's page.
 """
 
 import base64
@@ -153,7 +154,8 @@ class IndexServer:
             return self._page(listed, request)
         builds = {d.build for d in self.distributions if d.build}
         if builds and path == "/whl/":
-            return _html(f'<a href="{build}/">{build}</a>' for build in sorted(builds))
+            names = builds | {d.project for d in self.distributions if path + f"{d.project}/" in _pages(d)}
+            return _html(f'<a href="{name}/">{name}</a>' for name in sorted(names))
         if projects := {d.project for d in self.distributions if d.build and path == f"/whl/{d.build}/"}:
             return _html(f'<a href="{project}/">{project}</a>' for project in sorted(projects))
         return Reply(403, _ACCESS_DENIED) if path.startswith("/whl") else Reply(404)
@@ -227,6 +229,8 @@ def _path(distribution: Distribution) -> str:
 
 def _pages(distribution: Distribution) -> tuple[str, ...]:
     project = distribution.project
+    if distribution.build and project.startswith("rocm"):
+        return (f"/whl/{distribution.build}/{project}/",)
     if distribution.build is not None:
         return f"/whl/{distribution.build}/{project}/", f"/whl/{project}/", "/whl/torch_stable.html"
     return f"/simple/{project}/", "/links.html"

@@ -50,7 +50,10 @@ def about_files(resolver: Resolver, pins: Mapping[str, Release]) -> Iterator[Fin
         if release.yanked:
             yield Finding("yanked", "warning", f"{release} was yanked by its authors.", (name,))
         if not metadata.known:
-            message = f"{release} states its requirements only by running code, so they went unchecked."
+            if release.torch_index_url and not release.file:
+                message = f"{release} is known only from torchpin's catalogue, so its requirements went unchecked."
+            else:
+                message = f"{release} states its requirements only by running code, so they went unchecked."
             yield Finding("unchecked", "warning", message, (name,))
         for dependency in metadata.requires:
             if dependency.url:

@@ -201,6 +201,10 @@ def _serves_oldest_python(workspace: Workspace, advice: Advice, release: Release
     if not advice.project.requires_python or Version(oldest).release[:2] >= Version(target.python).release[:2]:
         return True
     index = workspace.index(replace(target.software, python=oldest))
+    if release.torch_index_url and TORCH in advice.releases:
+        index.releases(TORCH)  # until then, the torch index is not asked about other packages
+        if not (release.build or is_family(release.name)):
+            release = advice.releases[TORCH]  # a library must be found wherever the torch that needs it is
     same = (each for each in index.releases(release.name) or () if each.version.public == release.version.public)
     return any(not each.rejection and not index.metadata(each).rejection for each in same)
 

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 from torchpin.engine.workspace import Workspace
+from torchpin.index.torch.family import comes_with_torch
 from torchpin.model.advice import Advice
 from torchpin.report.plain import comment, one_line
 
@@ -20,8 +21,9 @@ def torch_sources(workspace: Workspace, advice: Advice) -> list[TorchSource]:
     for page in advice.sources:  # they also name what a torch from the catalogue will turn out to need
         index, _, name = page.split()[-1].rstrip("/").rpartition("/")
         sources[name] = TorchSource(name, index_url=index)
-    for name in filter(workspace.index(advice.target).is_family, advice.pins):
-        choice = advice.pins[name]
+    for name, choice in advice.pins.items():
+        if not comes_with_torch(choice.release):
+            continue
         release, url = choice.release, choice.specifier.partition(" @ ")[2]
         if url and flat:
             sources[name] = TorchSource(name, url=url)

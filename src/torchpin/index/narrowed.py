@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from packaging.version import Version
 
+from torchpin.index.torch.catalogue import labelled_build
 from torchpin.model.errors import UnreadableArchive
 from torchpin.model.ports import Archive, Index
 from torchpin.model.release import Metadata, Rejection, Release
@@ -50,5 +51,5 @@ def identify(index: Index, name: str, version: Version, build: str | None = None
     same = [release for release in index.releases(name) or () if release.version == version]
     if build:
         same = [release for release in same if release.build in (build, None)]
-    unlisted = Release(name, version, unlisted=True)
+    unlisted = Release(name, version, build=labelled_build(name, version), unlisted=True)
     return min(same, key=lambda release: release.torch_index_url is not None, default=unlisted)

@@ -6,13 +6,16 @@ from typing import NamedTuple
 
 from packaging.utils import canonicalize_name
 
+from torchpin.index.torch.catalogue import entry, is_library
 from torchpin.model.release import Release
+from torchpin.target.builds import BUILD_NAME
 
 SET_ASIDE = "# set aside: "
 
 _HEADER = re.compile(r"# (Written by torchpin|(format|target|command|install|unchecked): )")
 _TORCH_PAGE = re.compile(r"--find-links \S+/(\w*torch[\w-]*|triton[\w-]*|xformers)/")
-_PIN = re.compile(r"([\w.-]+)(===?[\w.+!]+| @ \S+\.whl)(\s+--hash[= ]\S+)*(\s+#.*)?")
+_PAGE_IN_A_BUILD = re.compile(rf"--find-links \S+/(?:{BUILD_NAME.pattern})/([\w-]+)/")
+_PIN = re.compile(r"([\w.-]+)(===?[\w.+!]+| @ \S+\.whl| @ \S+\.tar\.gz)(\s+--hash[= ]\S+)*(\s+#.*)?")
 
 
 class OwnLine(NamedTuple):
@@ -40,8 +43,23 @@ def own_lines(text: str) -> Iterator[OwnLine]:
         if line.endswith("\\") and not line.startswith("#"):
             line = line[:-1].rstrip()
             continue
-        if (pin := _PIN.fullmatch(line)) and canonicalize_name(pin[1]) not in pinned:
-            pinned.add(canonicalize_name(pin[1]))
-        elif line and not (_HEADER.match(line) or _TORCH_PAGE.fullmatch(line)):
+        if (name := _pinned_name(line)) and name not in pinned:
+            pinned.add(name)
+        elif line and not (_HEADER.match(line) or _is_torch_page(line, text)):
             yield OwnLine(start, line)
         line = ""
+
+
+def _pinned_name(line: str) -> str | None:
+    """The only sdists that torchpin pins by address are the torch index's libraries."""
+    pin = _PIN.fullmatch(line)
+    if pin is None or (pin[2].endswith(".tar.gz") and not is_library(pin[1])):
+        return None
+    return canonicalize_name(pin[1])
+
+
+def _is_torch_page(line: str, text: str) -> bool:
+    page = _PAGE_IN_A_BUILD.fullmatch(line)
+    if page and (entry(page[1]) or re.search(rf"^{page[1]}==", text, re.MULTILINE)):
+        return True
+    return bool(_TORCH_PAGE.fullmatch(line))

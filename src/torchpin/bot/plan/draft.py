@@ -16,7 +16,8 @@ from torchpin.commands.check import check_fresh_install
 from torchpin.engine.edits import edit_until_settled
 from torchpin.engine.pins.locks import manager_of
 from torchpin.exports.constraints import ConstraintsExport
-from torchpin.index.torch.catalogue import TORCH, is_family
+from torchpin.index.torch.catalogue import TORCH
+from torchpin.index.torch.family import comes_with_torch
 from torchpin.model.advice import Advice, Verdict
 from torchpin.model.errors import InputError, Undecided
 from torchpin.model.project import Project
@@ -135,7 +136,7 @@ def _follow_with_index_lines(baseline: Baseline, answers: Answers, changes: Chan
         build = before.build if before else baseline.project.build_hint
         if build is None or build not in named_builds(baseline.workspace) or before == after:
             continue
-        family = {package: release for package, release in advice.releases.items() if is_family(package)}
+        family = {package: release for package, release in advice.releases.items() if comes_with_torch(release)}
         for path in baseline.project.files_read:
             old, new = changes.get(path) or ((baseline.project.root / path).read_bytes(),) * 2
             if (new := with_index_lines(new, build, family)) != old:

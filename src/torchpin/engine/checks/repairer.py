@@ -8,13 +8,20 @@ from torchpin.engine.checks.candidates import Candidate
 from torchpin.engine.completion import completed_goal
 from torchpin.engine.failures.removals import without_optional
 from torchpin.engine.resolver import Resolver
-from torchpin.index.torch.catalogue import TORCH
+from torchpin.index.torch.catalogue import TORCH, is_family
 from torchpin.model.errors import Undecided
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.solve.explain.reasons import latest
 from torchpin.solve.prefer.keeping import keep_most
 from torchpin.solve.prefer.steps_back import goes_beyond, leaves_stated, moved_back, newly_compiled
-from torchpin.solve.prefer.wishes import Preferred, avoid_recent, grant_wishes, take_best_build, take_preferred_set
+from torchpin.solve.prefer.wishes import (
+    Preferred,
+    avoid_recent,
+    follow_build,
+    grant_wishes,
+    take_best_build,
+    take_preferred_set,
+)
 from torchpin.solve.search.clauses import Avoided
 from torchpin.solve.search.goal import Goal
 from torchpin.solve.search.run import Failure, Solution
@@ -59,7 +66,11 @@ class Repairer:
 
         solution = prefer_prebuilt(self._resolver, improved(outcome), improved, [*lessons, *wishes])
         solution, preferred = take_preferred_set(solution)
-        return take_best_build(solution, TORCH), preferred
+        solution = take_best_build(solution, TORCH)
+        # Beside PyPI's torch they stay PyPI's, so that installing needs no second index.
+        if TORCH in solution.pins and solution.pins[TORCH].torch_index_url:
+            solution = follow_build(solution, TORCH, [name for name in solution.pins if not is_family(name)])
+        return solution, preferred
 
     def without_errors(self, wishes: Sequence[Incompatibility] = ()) -> Candidate | Failure:
         """Repairs errors until none has a repair. A step back that only trades them for others is not taken."""

@@ -6,6 +6,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
+from torchpin.engine.failures.catalogue_gaps import catalogue_gap
 from torchpin.engine.failures.code_edits import edited_code
 from torchpin.engine.failures.removals import absent_lines, removal_of, without_a_plugin
 from torchpin.engine.preferences.python_choice import interpreters, might_have_wheel
@@ -36,7 +37,12 @@ class Explanation(NamedTuple):
 
 
 def explain_failure(resolver: Resolver, failure: Failure) -> Explanation:
-    """Names every absent package, and with them whatever clash remains once they are gone."""
+    """Names every absent package, and with them whatever clash remains once they are gone.
+
+    Raises Undecided where the failure may be only a gap in the catalogue.
+    """
+    if gap := catalogue_gap(resolver, failure):
+        raise Undecided(gap)
     absent = absent_lines(failure)
     if not absent:
         return _explain(resolver, failure)

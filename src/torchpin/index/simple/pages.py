@@ -76,6 +76,15 @@ def by_version(links: Iterable[Link], name: str) -> dict[Version, list[Link]]:
     return versions
 
 
+def project_names(text: str) -> list[str]:
+    """The canonical names on an index's own HTML page. A damaged page has none."""
+    try:
+        folders = (attributes.get("href", "").rstrip("/").rpartition("/")[2] for _, attributes in _link_tags(text))
+    except NotAListing:
+        return []
+    return sorted({canonicalize_name(folder) for folder in folders if _FILENAME.fullmatch(folder)})
+
+
 def utc_timestamp(text: str) -> str:
     """An ISO date or time in UTC, in the form that sorts as text once its Z is dropped. Raises ValueError."""
     moment = datetime.fromisoformat(text)

@@ -200,7 +200,7 @@ class TargetIndex:
 
     def _metadata_source(self, release: Release) -> DistFile | None:
         """Any wheel of a release states its requirements more surely, and in fewer bytes, than its sdist."""
-        if release.file and release.file.is_wheel:
+        if release.file and (release.file.is_wheel or release.torch_index_url):
             return release.file
         links = self.links(release)
         if wheel := self.chooser.nearest_wheel(links):

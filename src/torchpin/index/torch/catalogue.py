@@ -1,14 +1,24 @@
 """The shipped catalogue of torch builds. constraints_db/hardware/README.md describes its files."""
 
 import csv
+import re
+from fnmatch import fnmatchcase
 from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from torchpin.target.hardware.data import HARDWARE, toml_file
+from packaging.version import Version
+
+from torchpin.model.release import Release
+from torchpin.model.target import Target
+from torchpin.model.versions import Versions
+from torchpin.target.builds import rocm_of
+from torchpin.target.hardware.data import HARDWARE, numbers, toml_file
 
 TORCH = "torch"
 ANY_BUILD = "any"
+
+_BUILD_IN_LABEL = re.compile(r"cpu|xpu|cu\d{2,3}|rocm\d+\.\d+")
 
 
 class Row(NamedTuple):
@@ -46,8 +56,64 @@ def is_family(name: str) -> bool:
     return name in family()
 
 
+@cache
+def entries() -> dict[str, dict[str, Any]]:
+    """Every package that family.toml names."""
+    tables = toml_file("family.toml")
+    libraries = {name: group for group in tables["libraries"] for name in group["names"]}
+    return {**family(), **tables["followers"], **libraries}
+
+
+def entry(name: str) -> dict[str, Any]:
+    """Empty for a package of which the catalogue knows nothing."""
+    return entries().get(name, {})
+
+
+def is_library(name: str) -> bool:
+    return "needed_by" in entry(name)
+
+
+def is_mirrored(name: str) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in toml_file("family.toml")["mirrored"])
+
+
+def is_partly_listed(name: str) -> bool:
+    """True of a package whose files on the torch index the catalogue does not claim to have in full."""
+    return is_library(name) or name in toml_file("family.toml")["followers"]
+
+
 def has_builds(name: str) -> bool:
-    return "version_file" in family()[name]
+    """Whether a file of this package that lies in a build's folder is for that build alone."""
+    return "version_file" in family()[name] if is_family(name) else not is_library(name)
+
+
+def is_needed_by(name: str, torch: Release, target: Target) -> bool:
+    """Whether this build from the torch index requires the library, which PyPI's metadata does not show."""
+    need = entry(name).get("needed_by")
+    return bool(
+        need
+        and torch.torch_index_url
+        and need.get("platform", target.platform) == target.platform
+        and fnmatchcase(torch.build or "", need["build"])
+        and numbers(rocm_of(torch.build or "") or "0") >= numbers(need.get("from_rocm", "0"))
+        and torch.version in Versions(need["torch"])
+    )
+
+
+def has_page(name: str, torch: Release) -> bool:
+    """Whether the folder of a torch that needs this library is known to have a page for it."""
+    return torch.build in entry(name).get("folders", [torch.build])
+
+
+def labelled_build(name: str, version: Version) -> str | None:
+    """For a package whose PyPI wheels are for CUDA: the build that a label claims, wherever the file is from."""
+    found = _BUILD_IN_LABEL.match(version.local or "") if "pypi_cuda" in entry(name) else None
+    return found[0] if found else None
+
+
+def last_listed(platform: str, package: str) -> Version | None:
+    """The newest version that a listing of the index showed."""
+    return max((Version(row.version) for row in rows(platform, package) if row.evidence == "listed"), default=None)
 
 
 @cache

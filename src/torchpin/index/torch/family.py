@@ -1,6 +1,6 @@
 """torch and its companions as one release per version and build, judged against the target's hardware."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from packaging.version import Version
@@ -8,10 +8,11 @@ from packaging.version import Version
 from torchpin.index.simple.namesakes import about_shared_names
 from torchpin.index.simple.releases import TargetIndex
 from torchpin.index.torch import catalogue
-from torchpin.index.torch.catalogue import ANY_BUILD, TORCH, GpuCode, family, is_family
-from torchpin.index.torch.findings import catalogue_findings, hardware_findings
+from torchpin.index.torch.catalogue import ANY_BUILD, TORCH, GpuCode, entry, family, is_family
+from torchpin.index.torch.findings import catalogue_findings, follower_findings, hardware_findings, library_findings
+from torchpin.index.torch.members import Members, Need
 from torchpin.index.torch.offers import BUILTIN, LIVE_TORCH_INDEX, OFF, TorchOffers, folder_of
-from torchpin.index.torch.pairings import cuda_pairings, release_pairings
+from torchpin.index.torch.pairings import cuda_pairings, follower_pairings, release_pairings
 from torchpin.index.torch.ranking import Ranking
 from torchpin.index.torch.wheels import WheelFacts, cached_facts
 from torchpin.index.workers import Once, Workers
@@ -21,18 +22,18 @@ from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.ports import Archive, Knowledge, Store
 from torchpin.model.release import Dependency, DistFile, Metadata, Rejection, Release
 from torchpin.model.target import Target
-from torchpin.model.versions import Versions
 from torchpin.net.http import Http
 from torchpin.target import builds
 from torchpin.target.compiled import compiled_findings, variant_incompatibilities
 from torchpin.target.hardware.data import toml_file
 
-__all__ = ["BUILTIN", "LIVE_TORCH_INDEX", "OFF", "TorchFamilyIndex", "is_family"]
+__all__ = ["BUILTIN", "LIVE_TORCH_INDEX", "OFF", "TorchFamilyIndex", "comes_with_torch", "is_family"]
 
 
 class TorchFamilyIndex(Knowledge):
-    """Implements model.ports.Index and Knowledge. Packages outside the family are `base`'s alone.
+    """Implements model.ports.Index and Knowledge.
 
+    Other packages are `base`'s alone until one of the family is asked for. From then on the torch index adds to them.
     `base` may belong to a target with other hardware, but its Python, platform and date must be the same.
     """
 
@@ -56,16 +57,29 @@ class TorchFamilyIndex(Knowledge):
         self._offers = TorchOffers(base, http, store, torch_index)
         self._ranking = Ranking(target, build_hint, self.gpu_code)
         self._releases: Once[Sequence[Release] | None] = Once()
+        self._members = Members(base, self._offers)
+        self._with_torch = False
+        self._known_at_load: dict[str, tuple[bool, frozenset[Need]]] = {}
         self._twins: dict[str, dict[str, Release]] = {}
         self._workers = Workers(len(family()))
 
     def releases(self, name: str) -> Sequence[Release] | None:
-        return self._releases.get(name, lambda: self._load(name)) if is_family(name) else self.base.releases(name)
+        """The same until `refresh`, since a search cannot take a change."""
+        self._with_torch |= is_family(name)
+        return self._releases.get(name, lambda: self._load(name))
+
+    @property
+    def rests_on_catalogue(self) -> bool:
+        return self._with_torch and self._offers.from_catalogue
 
     def refresh(self, names: Iterable[str]) -> bool:
-        """Ask again for what the cache told of these projects, since it cannot prove an absence. True on any change."""
+        """Ask again for what the cache told of these projects, since it cannot prove an absence. True on any change.
+
+        Also lists anew any package that was listed before torch, or a wheel that needs it, had been met.
+        """
         names = sorted(set(names))
-        before = {name: self.releases(name) for name in names if is_family(name)}
+        early = [name for name, known in list(self._known_at_load.items()) if known != self._known_about(name)]
+        before = {name: self.releases(name) for name in (*names, *early) if name in self._releases}
         changed = self.base.refresh(names)
         for name in before:
             self._releases.forget(name)
@@ -80,8 +94,12 @@ class TorchFamilyIndex(Knowledge):
         )
 
     def metadata(self, release: Release) -> Metadata:
-        if not release.torch_index_url or release.file:
+        if not release.torch_index_url:
             return self.base.metadata(release)
+        if release.file:
+            metadata = self.base.metadata(release)
+            self._members.note_needs(release.torch_index_url, metadata)
+            return metadata
         twin = self._twin(release)
         return _borrowed(self.base.metadata(twin), release, self.target) if twin else Metadata(known=False)
 
@@ -101,7 +119,8 @@ class TorchFamilyIndex(Knowledge):
         return self._offers.files(release) if release.torch_index_url else self.base.files(release)
 
     def prefetch(self, name: str, specifier: str = "", extras: Sequence[str] = ()) -> None:
-        if is_family(name):
+        self._with_torch |= is_family(name) or (catalogue.is_partly_listed(name) and "+" in specifier)
+        if self._with_torch and entry(name):
             specifier = specifier.partition("+")[0]  # PyPI's wheel of the release needs much the same
             if self._offers.live and name not in self._releases:
                 self._workers.submit(lambda: self.releases(name))
@@ -116,21 +135,20 @@ class TorchFamilyIndex(Knowledge):
         self.base.close()
 
     def about(self, name: str) -> Iterable[Incompatibility]:
-        if not is_family(name):
-            return tuple(variant_incompatibilities(name, self.target))
-        loose = "pypi_needs" in family()[name]
+        package = entry(name)
         return (
+            *variant_incompatibilities(name, self.target),
             *release_pairings(name),
-            *(cuda_pairings(name, self.releases(name) or (), self.target) if loose else ()),
+            *(cuda_pairings(name, self.releases(name) or (), self.target) if "pypi_needs" in package else ()),
+            *(follower_pairings(name, self.releases(name) or ()) if "pypi_cuda" in package else ()),
         )
 
     def findings(self, pins: Mapping[str, Release]) -> list[Finding]:
         """Also of use with no pins, after a failure: it says if the live index was missed."""
-        pinned = [release for name, release in sorted(pins.items()) if is_family(name)]
-        torch = pins.get(TORCH)
-        hardware = hardware_findings(torch, self.gpu_code(torch), self.target) if torch else ()
-        shared = about_shared_names(self.base, {name: pin for name, pin in pins.items() if not is_family(name)})
-        return [*hardware, *shared, *catalogue_findings(pinned, self._offers), *compiled_findings(pins, self.target)]
+        pinned = [release for _, release in sorted(pins.items()) if comes_with_torch(release)]
+        about_torch = self._about_torch(pins) if TORCH in pins else ()
+        shared = about_shared_names(self.base, {name: pin for name, pin in pins.items() if not comes_with_torch(pin)})
+        return [*about_torch, *shared, *catalogue_findings(pinned, self._offers), *compiled_findings(pins, self.target)]
 
     def gpu_code(self, torch: Release) -> GpuCode | None:
         """None when unknown, as for every build that is not for a GPU."""
@@ -142,7 +160,7 @@ class TorchFamilyIndex(Knowledge):
 
     def installer_pin(self, release: Release) -> str:
         """What follows the name, so that pip and uv take this very file whatever other builds they can see."""
-        if not is_family(release.name):
+        if not comes_with_torch(release):
             return f"=={release.version}"
         if self._needs_url(release) and (file := self._offers.file(release)):
             return f" @ {file.url}"
@@ -157,23 +175,58 @@ class TorchFamilyIndex(Knowledge):
             if release.torch_index_url and not self._needs_url(release)
         }
         if (torch := pins.get(TORCH)) and torch.torch_index_url and torch.file is None:
-            for name, package in family().items():
-                need = package.get("needed_by")
-                if need and fnmatchcase(torch.build or "", need["build"]) and torch.version in Versions(need["torch"]):
+            for name in catalogue.entries():
+                if catalogue.is_needed_by(name, torch, self.target) and catalogue.has_page(name, torch):
                     folders.setdefault(name, torch.torch_index_url)
         return [f"--find-links {folder}/{name}/" for name, folder in sorted(folders.items())]
 
+    def _about_torch(self, pins: Mapping[str, Release]) -> Iterator[Finding]:
+        torch = pins[TORCH]
+        yield from hardware_findings(torch, self.gpu_code(torch), self.target)
+        yield from library_findings(torch, self._offers, self.target)
+        for name, pin in sorted(pins.items()):
+            if not is_family(name) and name in self._twins and not catalogue.is_library(name):
+                yield from follower_findings(pin, self.releases(name) or (), torch, self._offers, self.target)
+
     def _needs_url(self, release: Release) -> bool:
         """No version tells an unlabelled build from PyPI's, and a flat index has no page for one package."""
-        unlabelled = release.build is not None and not release.version.local
-        return release.torch_index_url is not None and (unlabelled or self._offers.flat)
+        if release.torch_index_url is None:
+            return False
+        twin = self._twin(release)
+        has_namesake = catalogue.is_library(release.name) and twin is not None and twin.file is not None
+        return self._offers.flat or (not release.version.local and (release.build is not None or has_namesake))
+
+    def _known_about(self, name: str) -> tuple[bool, frozenset[Need]]:
+        return self._with_torch, self._members.needs(name)
 
     def _load(self, name: str) -> Sequence[Release] | None:
-        offers = self._offers.releases(name)
+        if is_family(name) and not catalogue.is_library(name):
+            offers = self._offers.releases(name)
+            on_pypi = self.base.releases(name)
+            if on_pypi is None and not any(offer.file for offer in offers):
+                return None
+            return self._judged(name, [self._with_build(release) for release in on_pypi or ()], offers)
+        self._known_at_load[name] = with_torch, _ = self._known_about(name)
         on_pypi = self.base.releases(name)
-        if on_pypi is None and not any(offer.file for offer in offers):
-            return None
-        own = [self._with_build(release) for release in on_pypi or ()]
+        own = on_pypi or ()
+        if "pypi_cuda" in entry(name):
+            own = [release._replace(build=catalogue.labelled_build(name, release.version)) for release in own]
+        if with_torch and not self._offers.off:
+            own = self._with_offers(name, own)
+        return own or on_pypi
+
+    def _with_offers(self, name: str, own: Sequence[Release]) -> Sequence[Release]:
+        # torch's page comes first, and shows whether the index can be reached at all.
+        torches = (self.releases(TORCH) or ()) if self._offers.live else ()
+        if offers := self._members.builds(name, own):
+            return self._judged(name, own, offers)
+        if not catalogue.is_library(name):
+            return self._members.with_libraries(name, own, ())
+        self._twins[name] = {release.version.public: release for release in own}
+        usable = [torch for torch in torches or self.releases(TORCH) or () if not torch.rejection]
+        return self._members.with_libraries(name, own, usable)
+
+    def _judged(self, name: str, own: Sequence[Release], offers: Sequence[Release]) -> list[Release]:
         self._twins[name] = {release.version.public: release for release in own}
         dated = (self._dated(offer, own) for offer in offers)
         return self._ranking.judged([*own, *filter(None, dated)])
@@ -219,8 +272,7 @@ class TorchFamilyIndex(Knowledge):
                 return None  # nothing would tell its requirements
             # It came out no later than PyPI's next release; with none, it may be from today.
             later = [release for release in own if release.version > offer.version]
-            dated_by_pypi = own and "needed_by" not in family()[offer.name]  # the others come with their torch
-            if self._as_of and dated_by_pypi and (not later or _kind(later[-1]) == "date"):
+            if self._as_of and own and (not later or _kind(later[-1]) == "date"):
                 return offer._replace(file=None, rejection=Rejection("date", "has no date on PyPI"))
             return offer
         if _repeats(offer, twin):
@@ -228,6 +280,11 @@ class TorchFamilyIndex(Knowledge):
         if _kind(twin) in ("date", "python"):
             offer = offer._replace(file=None, rejection=twin.rejection)
         return offer._replace(uploaded=twin.uploaded, yanked=twin.yanked)
+
+
+def comes_with_torch(release: Release) -> bool:
+    """True of the family, and of whatever else is taken from the torch index."""
+    return is_family(release.name) or release.torch_index_url is not None
 
 
 def _repeats(offer: Release, twin: Release) -> bool:
@@ -252,7 +309,7 @@ def _borrowed(metadata: Metadata, release: Release, target: Target) -> Metadata:
         if dependency.name != TORCH or not dependency.specifier.startswith("=="):
             return dependency
         labelled = f"{version}+{release.version.local}"
-        pins_label = family()[release.name].get("pins_label")
+        pins_label = entry(release.name).get("pins_label")
         exists = pins_label and any(row.version == labelled for row in catalogue.rows(target.platform, TORCH))
         return dependency._replace(specifier=f"=={labelled if exists else version}")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from torchpin.index.torch import catalogue
 from torchpin.index.torch.catalogue import TORCH, GpuCode
 from torchpin.index.torch.offers import TorchOffers
 from torchpin.model.finding import Finding, Severity
@@ -51,6 +52,41 @@ def catalogue_findings(pinned: Sequence[Release], offers: TorchOffers) -> Iterat
     if inferred:
         message = f"The catalogue infers {', '.join(map(str, inferred))} from other releases; no listing was seen."
         yield Finding("build-inferred", "note", message, tuple(release.name for release in inferred))
+
+
+def follower_findings(
+    pin: Release, releases: Sequence[Release], torch: Release, offers: TorchOffers, target: Target
+) -> Iterator[Finding]:
+    """For a package that the torch index has in builds: where the pin may not be the best that it has."""
+    ask = ("Ask the torch index or a mirror of it with --torch-index URL.",) if offers.from_catalogue else ()
+    compiled = pin.file is not None and pin.file.is_wheel and not pin.file.filename.endswith("-any.whl")
+    if torch.torch_index_url and compiled and not pin.build:
+        siblings = (other for other in releases if other.version.public == pin.version.public and not other.rejection)
+        if sibling := next((other for other in siblings if other.build == torch.build), None):
+            state = f"The torch index has {sibling}."
+        elif offers.from_catalogue:
+            state = "Whether the torch index has one is unknown."
+        else:
+            state = "The torch index has none."
+        message = f"{pin} is not a wheel for torch's {torch.build} build, so its compiled code may not load. {state}"
+        yield Finding("companion-build", "note", message, (pin.name, TORCH), workarounds=ask)
+    last = catalogue.last_listed(target.platform, pin.name)
+    newest = max((r.version.release for r in releases if not r.version.is_prerelease), default=())
+    if offers.from_catalogue and pin.torch_index_url and last and pin.version.release <= last.release < newest:
+        message = f"The catalogue lists {pin.name} up to {last.public}; the torch index may have later builds."
+        yield Finding("catalogue-ends", "note", message, (pin.name,), workarounds=ask)
+
+
+def library_findings(torch: Release, offers: TorchOffers, target: Target) -> Iterator[Finding]:
+    """What the torch index may have to add to the answer, and was not seen to."""
+    if offers.list_failure:
+        message = "The torch index's list of projects could not be read, so it was asked only about well-known ones."
+        yield Finding("torch-index-list", "note", message, details=(offers.list_failure,))
+    needed = (name for name in catalogue.entries() if catalogue.is_needed_by(name, torch, target))
+    if torch.file is None and (lost := next((name for name in needed if not catalogue.has_page(name, torch)), None)):
+        message = f"{torch} may need {lost} and its parts, and the catalogue does not know where they are kept."
+        remedy = "Ask the torch index or a mirror of it with --torch-index URL, and they are pinned with the rest."
+        yield _about("torch-libraries-unknown", "warning", message, remedy)
 
 
 def _gpu_findings(torch: Release, gpu_code: GpuCode | None, target: Target) -> Iterator[Finding]:

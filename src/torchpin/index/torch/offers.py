@@ -4,10 +4,11 @@ import json
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from torchpin import __version__
@@ -17,6 +18,7 @@ from torchpin.index.simple.pages import Link, by_version
 from torchpin.index.simple.releases import TargetIndex
 from torchpin.index.torch import catalogue
 from torchpin.index.torch.catalogue import TORCH, Row
+from torchpin.index.torch.projects import listed_projects
 from torchpin.index.workers import Once
 from torchpin.model.address import Address
 from torchpin.model.errors import IndexUnavailable, InputError
@@ -25,7 +27,7 @@ from torchpin.model.release import DistFile, Release
 from torchpin.net.cache import key_for
 from torchpin.net.http import Http
 from torchpin.net.response import Response
-from torchpin.target.builds import BUILD_NAME
+from torchpin.target.builds import BUILD_NAME, rocm_of
 from torchpin.target.hardware.data import toml_file
 from torchpin.text import redact
 
@@ -56,12 +58,17 @@ def by_build(links: Iterable[Link], name: str) -> dict[tuple[Version, str], list
     """The wheels of a page by version and folder, less side folders and labels that name no build."""
     groups = defaultdict(list)
     for version, files in by_version(links, name).items():
-        if version.local is None or BUILD_NAME.fullmatch(version.local) or not catalogue.has_builds(name):
-            for link in files:
-                if link.filename.endswith(".whl") and (folder := folder_of(link.url)) is not None:
-                    # The index's dates are storage times.
-                    groups[version, folder].append(link._replace(uploaded=None))
+        for link in files:
+            folder = folder_of(link.url) if link.filename.endswith(".whl") else None
+            if folder is not None and (_fits(version.local, folder) or not catalogue.has_builds(name)):
+                # The index's dates are storage times.
+                groups[version, folder].append(link._replace(uploaded=None))
     return groups
+
+
+def _fits(label: str | None, folder: str) -> bool:
+    """Some packages put the whole HIP version in the label: rocm6.3.42131.fa1d09cbd lies in rocm6.3."""
+    return label is None or bool(BUILD_NAME.fullmatch(label) or (rocm_of(label) and rocm_of(folder)))
 
 
 class TorchOffers:
@@ -72,17 +79,19 @@ class TorchOffers:
         self._http = http
         self._store = store
         self._file_hosts: Once[None] = Once()
+        self._projects: Once[frozenset[str]] = Once()
         self._platform = base.target.platform
         self.off = location == OFF
         self.live = location not in (BUILTIN, OFF)
         self.failure: str | None = None  # why the catalogue stood in for the live index
+        self.list_failure: str | None = None  # why the index's list of projects went unread
         if self.live and not _INDEX_URL.fullmatch(location):
             hint = f"Give a URL such as {LIVE_TORCH_INDEX}, or {BUILTIN}, or {OFF}."
             raise InputError(f"{redact(location)!r} is not a torch index", hint=hint)
-        self._url = http.credentials.register(Address.parse(location if self.live else LIVE_TORCH_INDEX)).rstrip("/")
-        self.flat = self._url.endswith((".html", ".htm"))
-        parent, _, last = self._url.rpartition("/")
-        self.root = parent if self.flat or BUILD_NAME.fullmatch(last) else self._url
+        self.url = http.credentials.register(Address.parse(location if self.live else LIVE_TORCH_INDEX)).rstrip("/")
+        self.flat = self.url.endswith((".html", ".htm"))
+        parent, _, last = self.url.rpartition("/")
+        self.root = parent if self.flat or BUILD_NAME.fullmatch(last) else self.url
 
     def releases(self, name: str) -> list[Release]:
         if self.off:
@@ -94,12 +103,39 @@ class TorchOffers:
                 self.failure = str(error)
         return self._catalogued(name)
 
+    @property
+    def from_catalogue(self) -> bool:
+        return not self.off and (not self.live or self.failure is not None)
+
+    def libraries(self, name: str, folder_urls: Sequence[str]) -> list[Release]:
+        """What the target can install, sdists too, from these folders' pages. Raises IndexUnavailable.
+
+        Such a page may be the package's only one, and may lead to another maker's server.
+        """
+        if self.off:
+            return []
+        if self.from_catalogue:
+            return [release for release in self._catalogued(name) if not release.rejection]
+        releases = []
+        for url in [self.root] if self.flat else dict.fromkeys(folder_urls):
+            for version, links in self._library_links(name, url).items():
+                release = self._base.chooser.release(name, version, links)
+                releases.append(release._replace(torch_index_url=url))
+        return [release for release in releases if not release.rejection]
+
+    def projects(self) -> frozenset[str]:
+        """The names that a live index lists."""
+        return self._projects.get(None, self._load_projects) if self.live and not self.failure else frozenset()
+
     def files(self, release: Release) -> list[DistFile]:
         """For every platform; from the catalogue, for this one alone and without hashes."""
         if release.file is None:
             return [link.file for link in self._links(self.rows_of(release))]
-        groups = by_build(self._page(release.name).links or (), release.name)
-        links = groups.get((release.version, folder_of(release.file.url) or ""), [])
+        if release.build is None and (catalogue.is_library(release.name) or not catalogue.is_family(release.name)):
+            links = self._library_links(release.name, release.torch_index_url or "").get(release.version, [])
+        else:
+            groups = by_build(self._page(release.name).links or (), release.name)
+            links = groups.get((release.version, folder_of(release.file.url) or ""), [])
         return sorted({link.filename: link.file for link in links}.values()) or [release.file]
 
     def file(self, release: Release) -> DistFile | None:
@@ -115,10 +151,10 @@ class TorchOffers:
         ]
 
     def _folder_url(self, folder: str) -> str:
-        return f"{self.root}/{folder}" if folder else self.root if self.flat else self._url
+        return f"{self.root}/{folder}" if folder else self.root if self.flat else self.url
 
     def _placed(self, release: Release, folder: str) -> Release:
-        build = (release.version.local or folder or None) if catalogue.has_builds(release.name) else None
+        build = (folder or release.version.local or None) if catalogue.has_builds(release.name) else None
         return release._replace(build=build, torch_index_url=self._folder_url(folder))
 
     def _links(self, rows: Iterable[Row]) -> list[Link]:
@@ -140,12 +176,27 @@ class TorchOffers:
             releases.append(self._placed(verdicts[tags]._replace(version=version, file=None), folder))
         return releases
 
-    def _page(self, name: str) -> Page:
-        return self._base.packages.page(self._url if self.flat else f"{self._url}/{name}/", name, is_forbidden)
+    def _page(self, name: str, folder_url: str | None = None) -> Page:
+        url = self.url if self.flat else f"{folder_url or self.url}/{name}/"
+        return self._base.packages.page(url, name, is_forbidden)
+
+    def _library_links(self, name: str, folder_url: str) -> dict[Version, list[Link]]:
+        links = self._page(name, folder_url).links or ()
+        return by_version((link._replace(uploaded=None) for link in links), name)
+
+    def _load_projects(self) -> frozenset[str]:
+        try:
+            if self.flat:
+                links = self._page(TORCH).links or ()
+                return frozenset(canonicalize_name(link.filename.partition("-")[0]) for link in links)
+            return listed_projects(self._base.packages, self.url)
+        except IndexUnavailable as error:
+            self.list_failure = str(error)
+            return frozenset()
 
     def _listed(self, name: str) -> list[Release]:
         target = self._base.target
-        key = key_for(__version__, self._url, name, target.python, target.platform, target.system_version)
+        key = key_for(__version__, self.url, name, target.python, target.platform, target.system_version)
         head, _, packed = (self._store.get(_OFFERS, key) or b"").partition(b"\n")
         if packed and self._base.packages.is_fresh(name, digests.fetch_time(packed)):
             releases, folders = digests.unpack_releases(name, packed) or [], json.loads(head)
@@ -166,7 +217,7 @@ class TorchOffers:
 
     def _reachable_page(self, name: str) -> Page:
         """A failure is remembered for a while, so that each run behind a firewall does not wait for it again."""
-        key = key_for(self._url)
+        key = key_for(self.url)
         when, cause = json.loads(self._store.get(_FAILURES, key) or b'[0, ""]')
         if 0 <= time.time() - when < FRESH_SECONDS and not self._http.offline:
             raise IndexUnavailable(cause)
@@ -175,8 +226,11 @@ class TorchOffers:
             page = self._page(name)
             # A blocking proxy answers 403 too: a project is absent only from an index that does have torch.
             if not page.links and not self._page(TORCH).links:
-                raise IndexUnavailable(f"{redact(self._url)} refuses, or has no page for {TORCH}")
-            self._check_file_hosts(page.links or ())
+                raise IndexUnavailable(f"{redact(self.url)} refuses, or has no page for {TORCH}")
+            # The page of any other package may be a copy of PyPI's, whose files are of no interest.
+            self._check_file_hosts(
+                link for link in page.links or () if catalogue.is_family(name) or folder_of(link.url)
+            )
         except IndexUnavailable as error:
             if time.monotonic() - started > _WORTH_REMEMBERING_SECONDS:
                 self._store.put(_FAILURES, key, json.dumps([time.time(), str(error)]).encode())

@@ -54,7 +54,8 @@ class Ranking:
         if release.compiled_for:  # it goes with several builds, so the one that was asked for does not bind it
             rejection = builds.rejection(replace(self._target, build=None), build, None)
             return release._replace(rejection=rejection), self._usual_code(build)
-        rejection = self._rejection(build, None)
+        # Outside the lockstep family, a wheel for the CPU does no harm on a machine with a GPU.
+        rejection = self._rejection(build, None) if build != "cpu" or catalogue.is_family(release.name) else None
         code = None
         if release.name != TORCH:
             code = self._usual_code(build)

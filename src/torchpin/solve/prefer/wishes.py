@@ -1,6 +1,6 @@
 """Improves a valid answer where there is room: fewer warnings, nothing to compile, a set that was tested."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import date
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.release import days_between
 from torchpin.solve.prefer.steps_back import goes_beyond, leaves_stated, moved_back, newly_compiled
 from torchpin.solve.search.clauses import Avoided
+from torchpin.solve.search.domain import ANY_BUILD, newest
 from torchpin.solve.search.goal import Goal
 from torchpin.solve.search.run import Solution, search
 from torchpin.solve.verifier import Verifier
@@ -71,6 +72,23 @@ def take_best_build(solution: Solution, name: str) -> Solution:
         attempt = try_search(solution, replace(goal, held=held))
         if attempt and attempt.chosen.get(name) == better and _affordable(solution, attempt, "free"):
             return replace(attempt, goal=goal)
+    return solution
+
+
+def follow_build(solution: Solution, leader: str, names: Iterable[str]) -> Solution:
+    """Exchanges each package's release for the same version in the leader's build. Never moves the leader."""
+    goal = solution.goal
+    held = {**goal.held, leader: str(solution.pins[leader].version)}
+    for name in names:
+        bit, domain = solution.chosen.get(name), solution.problem.domain(name)
+        if not bit or domain.release(bit).build or not goal.held.get(name, ANY_BUILD).endswith(ANY_BUILD):
+            continue
+        fitting = domain.builds.get(solution.pins[leader].build or "", 0) & domain.usable
+        if siblings := fitting and fitting & domain.same_version(bit):
+            more = {**held, name: str(domain.release(newest(siblings)).version)}
+            attempt = try_search(solution, replace(goal, held=more))
+            if attempt and _affordable(solution, attempt, "free"):
+                solution, held = replace(attempt, goal=goal), more
     return solution
 
 
