@@ -144,6 +144,10 @@ def test_a_neighbour_that_builds_is_taken(torchpin, index, project, files):
         "import sys\nif sys.version_info < (3,):\n import imp",
         "try:\n import imp\nexcept ImportError:\n import importlib",
         "def unused():\n import imp",
+        "import sys\nsys.exit(main())",
+        "import sys\nsetup()\nsys.exit(1)",
+        "import sys\nif 'upload' in sys.argv:\n raise RuntimeError('use twine')",
+        "import sys\nif 'bdist_wheel' in sys.argv and old:\n sys.exit('too old')",
         "def version():\n scope = {}\n exec(open('v.py').read(), scope)\n return scope['v']\nversion()",
     ],
 )
@@ -151,6 +155,21 @@ def test_what_may_never_run_refuses_nothing(torchpin, index, project, script):
     add_sdist(index, "old", "1.0", {"setup.py": script})
     project("old")
     assert advise(torchpin, "3.13").pins == {"old": "1.0"}
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "import sys\nsys.stderr.write('withdrawn')\nraise SystemExit(1)",
+        "import sys\nif 'bdist_wheel' in sys.argv or 'install' in sys.argv:\n raise Exception(GONE)\nsetup()",
+        "import sys\nif 'sdist' not in sys.argv:\n sys.exit('renamed')\nsetup()",
+    ],
+)
+def test_a_placeholder_that_only_fails_is_passed_over(torchpin, index, project, script):
+    index.add("old", "1.0")
+    add_sdist(index, "old", "2.0", {"setup.py": script})
+    project("old")
+    assert advise(torchpin).pins == {"old": "1.0"}
 
 
 def test_a_pinned_release_that_cannot_be_built_has_ways_out_with_their_constraints(torchpin, index, project):

@@ -10,6 +10,7 @@ from configparser import RawConfigParser
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
+from torchpin.index.archives.placeholders import refuses_to_build
 from torchpin.index.archives.remote import RemoteFile
 from torchpin.index.archives.sdists import extract
 from torchpin.index.archives.setup_script import SetupScript
@@ -104,6 +105,8 @@ def _configured_setup_requires(text: str) -> list[str]:
 
 
 def _script_marks(script: SetupScript) -> Iterator[str]:
+    if "setup.py" in script.trees and refuses_to_build(script.trees["setup.py"].body):
+        yield "placeholder"
     for name, value in _keywords(script):
         if name == "use_2to3" and isinstance(value, ast.Constant) and value.value:
             yield "use_2to3"
