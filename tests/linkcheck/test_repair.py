@@ -122,7 +122,6 @@ def test_releases_with():
     having = world.checker().releases_with("lib", "lib", "old", world.pins)
     assert [number for number in range(1, 31) if Version(str(number)) in having] == list(range(8, 20))
     assert world.checker().releases_with("lib", "lib", "never", {}) is None
-    assert (world.checker().package_of("yaml.cyaml"), world.checker().package_of("utils")) == ("pyyaml", None)
 
 
 @given(st.integers(1, 400), st.data())

@@ -123,10 +123,6 @@ class LinkChecker:
         use = Use("name" if name else "module", module, name or "", provider=package)
         return with_deep_stack(lambda: self._ranges.releases_with(package, use, pins.get(package)))
 
-    def package_of(self, module: str) -> str | None:
-        """The package that usually supplies this module, if the curated table knows one."""
-        return next(iter(tables.suppliers(module)), None)
-
     @property
     def _machine(self) -> tuple[str, str]:
         return self._target.python, self._target.platform

@@ -1,5 +1,6 @@
 """The Python files of releases: fetched a folder at a time, summarised on demand, cached by content."""
 
+import logging
 import marshal
 import re
 from collections import defaultdict
@@ -26,6 +27,8 @@ THREADS = 12
 
 _SOURCE = (".py", ".pyi")
 _COMPILED = (".so", ".pyd", ".pyc", ".pyx")
+
+log = logging.getLogger("torchpin")
 
 
 class Package:
@@ -200,6 +203,7 @@ class Package:
         key = digest([(path, self.files[path]) for path in paths])
         if (stored := _load(self._cache.store.get("link-text-2", key))) is not None:
             return stored
+        log.info("Reading %s", self.release)
         try:
             contents = self._cache.index.archive(self.release).read(paths)
         except UnreadableArchive as error:

@@ -85,10 +85,10 @@ class Module:
     lent: bool = False  # it handed itself to a function that sets attributes, and may have been wrapped
     stand_in: Value = None  # that object, or the class that it gives itself
     aliases: bool = False  # it puts modules in sys.modules under names that the walk did not see
+    owner: str | None = field(init=False)  # its package's name
 
-    @property
-    def owner(self) -> str | None:
-        return self.package.name if self.package else None
+    def __post_init__(self) -> None:
+        self.owner = self.package.name if self.package else None
 
 
 class External(NamedTuple):
@@ -255,11 +255,14 @@ def same(one: Value, other: Value) -> bool:
     )
 
 
-_FROM_THE_ENVIRONMENT = (VersionText, VersionPart, VersionNumber, PackageVersion, Location)
+_FROM_THE_ENVIRONMENT = frozenset({VersionText, VersionPart, VersionNumber, PackageVersion, Location})
 
 
 def unknown_from(*values: Value) -> Unknown:
-    return AMBIENT if any(value is AMBIENT or type(value) in _FROM_THE_ENVIRONMENT for value in values) else DATA
+    for value in values:
+        if value is AMBIENT or type(value) in _FROM_THE_ENVIRONMENT:
+            return AMBIENT
+    return DATA
 
 
 def truth(value: Value) -> bool | None:

@@ -292,7 +292,7 @@ def execute(importer: Frame, module: Module, as_script: bool = False) -> None:
     walk = importer.walk
     if module.source is None:
         return
-    summary = module.source.summary
+    is_new, summary = not module.source.is_summarised, module.source.summary
     if summary is None or walk.importing >= DEEPEST_IMPORT:
         module.unreadable = True
         return
@@ -302,7 +302,7 @@ def execute(importer: Frame, module: Module, as_script: bool = False) -> None:
             walk.finder.folders_on_path[module.package].add(posixpath.dirname(module.source.path))
         if summary.hooks_imports:
             walk.finder.hooks[module.package].append(module.source)
-        if not walk.probing:
+        if is_new and not walk.probing:  # what a cached module imports is mostly cached too
             _prefetch(importer, module, summary.body)
     module.open = module.open or summary.writes_own_names
     module.names.update(__name__="__main__" if as_script else module.name, __package__=package_of(module))
