@@ -1,6 +1,6 @@
 """Turns an index and the known incompatibilities into clauses, as late as possible: each look costs a download."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import islice
@@ -27,6 +27,7 @@ from torchpin.solve.search.domain import ABSENT, ANY_BUILD, Domain, bits
 from torchpin.solve.search.goal import Goal
 
 _LARGEST_BATCH = 64
+_SOLUTIONS_KEPT = 32
 
 
 class Widened(Exception):
@@ -48,6 +49,7 @@ class Problem:
         self.overrides = overrides or {}
         self.provided = provided  # installed from a URL or path, so whatever asks for them is taken as met
         self.searched = False
+        self.solved: deque[tuple[Goal, Mapping[str, int]]] = deque(maxlen=_SOLUTIONS_KEPT)  # repairs repeat goals
         self.domains: dict[str, Domain] = {}
         self._exclusions: dict[str, list[Clause]] = {}
         self._admitted: dict[str, int] = defaultdict(int)
@@ -272,6 +274,8 @@ class Problem:
         if not (bounds.prereleases or only_prereleases):
             candidates &= ~(domain.prereleases & domain.withheld) if domain.usable & ~domain.prereleases else -1
         self._admitted[domain.name] |= candidates
+        if candidates:
+            self.solved.clear()
         return bool(candidates)
 
     def _metadata(self, domain: Domain, bit: int) -> Metadata:

@@ -39,13 +39,18 @@ class Failure:
 
 def search(problem: Problem, goal: Goal) -> Solution | Failure:
     """Raises Undecided when the budget runs out or an index fails."""
+    if chosen := next((chosen for known, chosen in problem.solved if known == goal), None):
+        return Solution(problem, goal, chosen)
     # Later searches vary the first, mostly by adding clashes, and go straight to the search that learns from them.
     first, problem.searched = not problem.searched, True
     while True:
         try:
-            return (first and _proposed(problem, goal)) or _learned(problem, goal)
+            outcome = (first and _proposed(problem, goal)) or _learned(problem, goal)
         except Widened:
             continue
+        if isinstance(outcome, Solution):
+            problem.solved.append((goal, outcome.chosen))
+        return outcome
 
 
 def _proposed(problem: Problem, goal: Goal) -> Solution | None:
