@@ -24,6 +24,7 @@ def isolated_machine(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("TORCHPIN_CACHE_DIR", str(home / "cache"))
     monkeypatch.setenv("TORCHPIN_TORCH_INDEX", "builtin")
     monkeypatch.setenv("TORCHPIN_ADVISORIES", "off")
+    monkeypatch.setattr("torchpin.cli.status.SECONDS_BETWEEN_LINES", float("inf"))  # however busy the machine is
 
 
 @pytest.fixture(scope="session")

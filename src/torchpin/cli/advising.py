@@ -13,6 +13,7 @@ from torchpin.engine.pins.locks import manager_of
 from torchpin.engine.workspace import Workspace
 from torchpin.exports.base import FileDraft
 from torchpin.files import refuse_links_out, write_atomically
+from torchpin.model.advice import Advice
 from torchpin.model.errors import InputError
 from torchpin.model.requirement import Origin
 from torchpin.model.settings import Options
@@ -38,11 +39,19 @@ class AdviseFlags:
 
 def run_advise(path: Path, options: Options, flags: AdviseFlags) -> int:
     upgrade = [canonicalize_name(name) for name in flags.upgrade]
+    printed: list[str] = []
+
+    def show_refusal(advice: Advice) -> None:
+        show_advice(screen := console.new_screen(flags.verbose), advice)
+        printed.extend(screen.lines[:-1])  # less the blank line, as the proof may go on
+        console.print_early(screen)
+
+    on_refusal = None if flags.as_json or flags.fix else show_refusal
     with (
         Workspace.open(path, options) as workspace,
         console.progress(workspace, quiet=flags.quiet, verbose=flags.verbose),
     ):
-        fixes = Fixes(advise_all(workspace, upgrade_all=flags.upgrade_all, upgrade=upgrade))
+        fixes = Fixes(advise_all(workspace, upgrade_all=flags.upgrade_all, upgrade=upgrade, on_refusal=on_refusal))
         if flags.fix:
             fixes = fix(workspace, fixes.answers, upgrade_all=flags.upgrade_all, upgrade=upgrade)
         answers, changes, tool = fixes.answers, fixes.changes, None
@@ -66,7 +75,7 @@ def run_advise(path: Path, options: Options, flags: AdviseFlags) -> int:
     if flags.as_json:
         console.print_json(combined([_document(result, diff) for result in results], deciding))
     elif status or not flags.quiet:
-        _tell(results, diff, flags)
+        _tell(results, diff, flags, printed)
     elif texts := [output.draft for output in outputs if isinstance(output.draft, str)]:
         print("\n".join(texts), end="")
     return status
@@ -105,7 +114,8 @@ def _output_json(output: Output) -> dict[str, object]:
     return {"output": console.from_here(draft.path), "up_to_date": draft.up_to_date, "install": _install(output, draft)}
 
 
-def _tell(results: list[Result], diff: str, flags: AdviseFlags) -> None:
+def _tell(results: list[Result], diff: str, flags: AdviseFlags, printed: list[str]) -> None:
+    """`printed` are the lines that went ahead. They are not repeated, unless the answer has come out otherwise."""
     screen = console.new_screen(flags.verbose)
     for line in diff.splitlines():
         screen.verbatim(line, "good" if line.startswith("+") else "error" if line.startswith("-") else "plain")
@@ -120,7 +130,10 @@ def _tell(results: list[Result], diff: str, flags: AdviseFlags) -> None:
                 for line in draft.splitlines():
                     screen.verbatim(line)
             screen.blank()
-    console.print_screen(screen)
+    if screen.lines[: len(printed)] == printed:
+        del screen.lines[: len(printed)]
+    if any(screen.lines):
+        console.print_screen(screen)
 
 
 def _outcome(output: Output, draft: FileDraft, flags: AdviseFlags) -> str:

@@ -4,13 +4,13 @@ import json
 import logging
 import os
 import sys
-import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from torchpin.cli.flags import Format
+from torchpin.cli.status import ERASE_LINE, Status
 from torchpin.report.plain import one_line
 from torchpin.report.screen import Screen
 
@@ -44,6 +44,13 @@ def print_screen(screen: Screen) -> None:
     print(str(screen).rstrip())
 
 
+def print_early(screen: Screen) -> None:
+    """While the run goes on, and so over any line of progress."""
+    if _is_terminal():
+        print(ERASE_LINE, end="", file=sys.stderr, flush=True)
+    print(str(screen).rstrip(), flush=True)
+
+
 def print_json(document: object) -> None:
     print(json.dumps(document, indent=2))
 
@@ -63,31 +70,25 @@ def teller(quiet: bool) -> Callable[[str], None]:
 
     def tell(news: str) -> None:
         if not quiet:
-            print(f"\r{one_line(news):<28}" if sys.stderr.isatty() else one_line(news), file=sys.stderr)
+            print(ERASE_LINE + one_line(news) if _is_terminal() else one_line(news), file=sys.stderr)
 
     return tell
 
 
 @contextmanager
 def progress(workspace: "Workspace", *, quiet: bool = False, verbose: bool = False) -> Iterator[None]:
-    logger, handler = logging.getLogger("torchpin"), logging.StreamHandler(sys.stderr)
-    lock, running = threading.Lock(), True
-    live = sys.stderr.isatty() and not (quiet or verbose)
-
-    def show(count: int) -> None:
-        with lock:
-            if running:
-                print(f"\rReading indexes: {count} ", end="", file=sys.stderr, flush=True)
-
-    handler.setFormatter(logging.Formatter("\r%(message)-28s" if live else "%(message)s"))
-    logger.addHandler(handler)
-    logger.setLevel(logging.DEBUG if verbose else logging.WARNING)  # a warning announces a large download
-    workspace.on_progress = show if live else None
+    logger = logging.getLogger("torchpin")
+    status = Status(live=_is_terminal() and not (quiet or verbose), verbose=verbose)
+    logger.addHandler(status)
+    # A warning announces a large download.
+    logger.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
+    workspace.on_progress = None if quiet or verbose else status.count
     try:
         yield
     finally:
-        logger.removeHandler(handler)
-        with lock:
-            running = False
-            if live:
-                print(f"\r{' ' * 28}\r", end="", file=sys.stderr, flush=True)
+        logger.removeHandler(status)
+        status.stop()
+
+
+def _is_terminal() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"

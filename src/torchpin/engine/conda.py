@@ -20,9 +20,12 @@ if TYPE_CHECKING:
     from torchpin.engine.workspace import Workspace
 
 
-def for_pip(project: Project, workspace: "Workspace", target: Target, index: Index) -> Project:
-    """The project as far as pip can install it, with a warning for each difference."""
-    return _without_idle_builds(_without_conda_only(project, target, index), workspace, target, index)
+def for_pip(project: Project, workspace: "Workspace", target: Target, index: Index, read_on: Target) -> Project:
+    """The project as far as pip can install it, with a warning for each difference.
+
+    The code's imports are those that it makes on the target `read_on`.
+    """
+    return _without_idle_builds(_without_conda_only(project, target, index), workspace, read_on, index)
 
 
 def _without_conda_only(project: Project, target: Target, index: Index) -> Project:

@@ -24,6 +24,7 @@ class Resolution:
     preferred: Preferred | None = None
     unrepaired: tuple[PinFault, ...] = ()  # what the checks found and the pins still have
     declined: tuple[Incompatibility, ...] = ()  # those that only a build from source would have avoided
+    stopped: bool = False  # the repairs reached a limit, and these are the best pins so far
 
 
 def resolve(resolver: Resolver, goal: Goal, keep: Mapping[str, str], *, checked: bool = True) -> Resolution | Failure:
@@ -42,8 +43,10 @@ def resolve(resolver: Resolver, goal: Goal, keep: Mapping[str, str], *, checked:
     best = repairer.with_fewer_warnings(best)
     left = [_left_standing(fault.finding, repairer, best.solution) for _, fault in best.faults]
     findings = (*_verified(resolver, best.solution), *left, *best.unchecked)
+    if repairer.stopped:
+        findings += (resolver.budget.stopped(),)
     faults = tuple(fault for _, fault in best.faults)
-    return Resolution(best.solution, findings, best.preferred, faults, tuple(repairer.declined))
+    return Resolution(best.solution, findings, best.preferred, faults, tuple(repairer.declined), repairer.stopped)
 
 
 def _left_standing(finding: Finding, repairer: Repairer, solution: Solution) -> Finding:
@@ -52,11 +55,11 @@ def _left_standing(finding: Finding, repairer: Repairer, solution: Solution) -> 
         declined = any(
             lesson.finding.origin == finding.origin and lesson.finding.id == finding.id for lesson in repairer.declined
         )
-        why = (
-            "Only a release that must be compiled avoids that."
-            if declined
-            else "No better set of versions avoids that."
-        )
+        why = "No better set of versions avoids that."
+        if declined:
+            why = "Only a release that must be compiled avoids that."
+        elif repairer.stopped:
+            why = "No set that was tried avoids that."
         return replace(finding, severity="warning", message=f"{finding.message} {why}")
     lessons = (lesson for lesson in repairer.from_warnings if lesson.finding.message == finding.message)
     if pin := next(filter(None, (satisfying_pin(solution, lesson) for lesson in lessons)), None):

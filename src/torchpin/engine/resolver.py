@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from torchpin.engine.checks.budget import CheckBudget
 from torchpin.engine.checks.registry import CHECKS, link_checker
 from torchpin.engine.conda import for_pip
 from torchpin.engine.imports.supply import ImportSupply
@@ -42,10 +43,12 @@ class Resolver:
     judging: bool = False  # the pins exist already, so nothing is being chosen
     advising: bool = False  # what the authors state counts, and so does the project's period
     left_out: frozenset[str] = frozenset()  # packages that are not added, although the code imports them
+    budget: CheckBudget = field(default_factory=CheckBudget)  # shared with its copies; without a limit by default
+    first_python: str | None = None  # of the resolver that `on` made this one from
     on_disk: bool = False  # what --env has is read from there; while `judging`, no index is asked
 
     def on(self, target: Target) -> "Resolver":
-        return replace(self, target=target)
+        return replace(self, target=target, first_python=self.first_python or self.target.python)
 
     def without(self, lines: Collection[ProjectRequirement]) -> "Resolver":
         """As if these requirements were installed apart."""
@@ -71,7 +74,9 @@ class Resolver:
     def project(self) -> Project:
         """The workspace's project, as far as pip can install it."""
         project = as_locked(self.workspace, self.target)
-        return project if self.judging else for_pip(project, self.workspace, self.target, self.index)
+        # Which packages the code imports hardly depends on the Python, and each reading of a large project is slow.
+        read_on = replace(self.target, python=self.first_python or self.target.python)
+        return project if self.judging else for_pip(project, self.workspace, self.target, self.index, read_on)
 
     @cached_property
     def unchecked(self) -> tuple[ProjectRequirement, ...]:

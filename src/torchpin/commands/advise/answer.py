@@ -1,6 +1,6 @@
 """From a project and its targets to pins, or to a proof that there are none."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -10,6 +10,7 @@ from packaging.version import InvalidVersion, Version
 from torchpin.engine.advisories import fetch_ahead
 from torchpin.engine.alignment import common_versions, public_versions
 from torchpin.engine.builds.plan import plan_builds, with_build_constraints
+from torchpin.engine.checks.budget import CheckBudget
 from torchpin.engine.completion import about_added, added_for_imports, import_to_leave_out
 from torchpin.engine.findings import (
     about_choices,
@@ -43,8 +44,17 @@ from torchpin.target.hardware.machines import image_packages
 _ALIGNMENT_ROUNDS = 2
 
 
-def advise_all(workspace: Workspace, *, upgrade_all: bool = False, upgrade: Collection[str] = ()) -> list[Advice]:
-    """One answer for each target, on the same versions wherever the hardware allows. Writes nothing."""
+def advise_all(
+    workspace: Workspace,
+    *,
+    upgrade_all: bool = False,
+    upgrade: Collection[str] = (),
+    on_refusal: Callable[[Advice], None] | None = None,
+) -> list[Advice]:
+    """One answer for each target, on the same versions wherever the hardware allows. Writes nothing.
+
+    With one target, `on_refusal` may be given a final refusal with its proof, before its ways out are looked for.
+    """
     before = {name: existing_pins(workspace, name) for name in workspace.target_names}
     if unknown := [name for name in upgrade if all(pins and name not in pins for pins in before.values())]:
         raise InputError(f"{unknown[0]} is not among the existing pins, so it cannot be upgraded")
@@ -52,7 +62,8 @@ def advise_all(workspace: Workspace, *, upgrade_all: bool = False, upgrade: Coll
     def advise(name: str | None, shared: Mapping[str, str]) -> Advice:
         keep = before[name]
         moving = keep.keys() if upgrade_all else upgrade
-        advice = advise_target(workspace, workspace.target(name), keep=keep, upgrade=moving, name=name, shared=shared)
+        target, early = workspace.target(name), on_refusal if len(before) == 1 else None
+        advice = advise_target(workspace, target, keep=keep, upgrade=moving, name=name, shared=shared, on_refusal=early)
         return _secured(workspace, advice, keep) if workspace.advisories and advice.pins else advice
 
     answers = {name: advise(name, {}) for name in before}
@@ -93,6 +104,7 @@ def advise_target(
     name: str | None = None,
     shared: Mapping[str, str] | None = None,
     left_out: frozenset[str] = frozenset(),
+    on_refusal: Callable[[Advice], None] | None = None,
 ) -> Advice:
     """Stays on `keep` as far as it can, but for `upgrade`; then on the `shared` versions of other targets."""
     keep = keep or {}
@@ -100,6 +112,7 @@ def advise_target(
     notes = workspace.target_findings(name) if name in workspace.target_names else ()
     try:
         resolver = replace(advising_resolver(workspace, target, name), left_out=left_out)
+        resolver = replace(resolver, budget=CheckBudget.for_an_answer())
         fetch_ahead(resolver, {*keep, *(line.name for line in resolver.declared_goal.requirements)})
         solve = partial(_resolve_keeping, keep=keep, upgrade=upgrade, shared=shared or {})
         is_open = not keep and workspace.options.evidence and workspace.leaves_python_open(name)
@@ -109,10 +122,11 @@ def advise_target(
         )
         again = partial(advise_target, workspace, target, keep=keep, upgrade=upgrade, name=name, shared=shared)
         if _rested_on_old_pages(resolver, outcome, keep):
-            return again(left_out=left_out)
+            return again(left_out=left_out, on_refusal=on_refusal)
         blank = replace(blank, target=resolver.target, unchecked=resolver.unchecked)
         if isinstance(outcome, Failure):
-            advice = _unresolvable(blank, resolver, outcome)
+            is_final = not import_to_leave_out(resolver, outcome.goal, _involved(outcome))
+            advice = _unresolvable(blank, resolver, outcome, on_refusal if is_final else None)
             hopeless = import_to_leave_out(resolver, outcome.goal, advice.findings[0].packages)
             if hopeless and not advice.ways_out:
                 return again(left_out=left_out | {hopeless})
@@ -134,7 +148,7 @@ def advise_target(
 def _rested_on_old_pages(resolver: Resolver, outcome: Resolution | Failure, keep: Mapping[str, str]) -> bool:
     """Asks the indexes again about whatever a refusal, or the loss of a pin, takes to be absent."""
     if isinstance(outcome, Failure):
-        names = {package_of(variable) for clause in outcome.premises for variable in clause.terms}
+        names = _involved(outcome)
         names |= {clause.fact.dependency.name for clause in outcome.premises if isinstance(clause.fact, Declared)}
         names |= {clause.fact.requirement.name for clause in outcome.premises if isinstance(clause.fact, Requested)}
         return resolver.family.refresh(names & outcome.problem.domains.keys())
@@ -224,10 +238,20 @@ def _installer_pin(resolver: Resolver, release: Release) -> str:
     return f" @ {release.makers_url}" if release.makers_url else resolver.family.installer_pin(release)
 
 
-def _unresolvable(advice: Advice, resolver: Resolver, failure: Failure) -> Advice:
+def _involved(failure: Failure) -> set[str]:
+    return {package_of(variable) for clause in failure.premises for variable in clause.terms}
+
+
+def _unresolvable(
+    advice: Advice, resolver: Resolver, failure: Failure, on_refusal: Callable[[Advice], None] | None
+) -> Advice:
     from torchpin.engine.failures.ways_out import explain_failure
 
-    explanation = explain_failure(resolver, failure)
+    def on_proof(sentences: tuple[str, ...]) -> None:
+        if on_refusal:
+            on_refusal(replace(advice, status="unresolvable", proof=sentences))
+
+    explanation = explain_failure(resolver, failure, on_proof)
     return replace(
         advice,
         status="unresolvable",

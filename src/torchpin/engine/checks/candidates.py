@@ -32,6 +32,7 @@ class Candidate:
         direct = sorted({line.name for line in solution.goal.requirements} & pins.keys())
         opaque = sorted(resolver.provided | (solution.pins.keys() - pins.keys()))
         waived = {(rule.finding.id, rule.finding.own_uses) for rule in solution.goal.waive}
+        resolver.budget.spend(resolver.target, pins)
         reports = [(check, check.check(pins, direct, opaque=opaque)) for check in resolver.checks]
         faults = tuple(
             Found(check, fault)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 
 from torchpin.engine.builds.prebuilt import prefer_prebuilt
 from torchpin.engine.checks.candidates import Candidate
@@ -9,7 +10,6 @@ from torchpin.engine.completion import completed_goal
 from torchpin.engine.failures.removals import without_optional
 from torchpin.engine.resolver import Resolver
 from torchpin.index.torch.catalogue import TORCH, is_family
-from torchpin.model.errors import Undecided
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.solve.explain.reasons import latest
 from torchpin.solve.prefer.keeping import keep_most
@@ -40,6 +40,8 @@ class Repairer:
         self._from_errors: list[Incompatibility] = []
         self.from_warnings: list[Incompatibility] = []
         self.declined: list[Incompatibility] = []  # lessons that only a build from source would satisfy
+        self.stopped = False  # a limit was reached while there was more to try
+        self._checked: list[Candidate] = []
 
     def solve(self, wishes: Sequence[Incompatibility] = ()) -> tuple[Solution, Preferred | None] | Failure:
         """The best pins that avoid the errors met so far, and those of the wishes that cost only a recent release."""
@@ -73,22 +75,23 @@ class Repairer:
         return solution, preferred
 
     def without_errors(self, wishes: Sequence[Incompatibility] = ()) -> Candidate | Failure:
-        """Repairs errors until none has a repair. A step back that only trades them for others is not taken."""
+        """Repairs errors until none has a repair, or up to a limit. A step back that only trades them is not taken."""
         first: Candidate | None = None
-        for _ in range(_MAX_REPAIRS):
+        for repairs in count(1):
             outcome = self.solve(wishes)
             if isinstance(outcome, Failure):
                 return outcome
             if first and self._decline_compiling(first.solution, outcome[0]):
                 continue
-            candidate = Candidate.checked(self._resolver, *outcome)
+            candidate = self._check(*outcome)
             first = first or candidate
             fresh = [lesson for lesson in dict.fromkeys(candidate.lessons("error")) if lesson not in self._from_errors]
-            if not fresh:
-                no_better = candidate.count("error") >= first.count("error")
-                return first if no_better and any(moved_back(first.solution, candidate.solution)) else candidate
+            if not fresh or self._stops(at_limit=repairs >= _MAX_REPAIRS):
+                break
             self._from_errors += fresh
-        raise Undecided(f"each of {_MAX_REPAIRS} repairs uncovered another break; --no-link-check answers without them")
+        assert first
+        no_better = candidate.count("error") >= first.count("error")
+        return first if no_better and any(moved_back(first.solution, candidate.solution)) else candidate
 
     def with_fewer_warnings(self, best: Candidate) -> Candidate:
         """Tries to be rid of all warnings at once, and failing that of one at a time."""
@@ -98,7 +101,7 @@ class Repairer:
             fresh = [lesson for lesson in dict.fromkeys(best.lessons("warning")) if lesson not in self.from_warnings]
             self.from_warnings += fresh
             batches += [fresh] if fresh else []
-            if not batches:
+            if not batches or self._stops():
                 break
             batch = batches.pop()
             other = self.without_errors([*granted, *batch])
@@ -107,6 +110,18 @@ class Repairer:
             elif len(batch) > 1 and (isinstance(other, Failure) or other.solution.pins != best.solution.pins):
                 batches += [[lesson] for lesson in reversed(batch)]
         return best
+
+    def _stops(self, *, at_limit: bool = False) -> bool:
+        self.stopped = self.stopped or at_limit or self._resolver.budget.is_spent
+        return self.stopped
+
+    def _check(self, solution: Solution, preferred: Preferred | None) -> Candidate:
+        """A wish that cannot be granted leads to pins that were checked already."""
+        for known in self._checked:
+            if (known.solution.pins, known.solution.goal.requirements) == (solution.pins, solution.goal.requirements):
+                return replace(known, solution=solution, preferred=preferred)
+        self._checked.append(Candidate.checked(self._resolver, solution, preferred))
+        return self._checked[-1]
 
     def _is_better(self, other: Candidate, best: Candidate, start: Solution) -> bool:
         return (

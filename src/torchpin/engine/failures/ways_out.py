@@ -1,6 +1,7 @@
 """What to say and offer when a project does not resolve, or resolves only by compiling."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
@@ -29,6 +30,8 @@ from torchpin.target.hardware.drivers import driver_upgrades
 _BUDGET = 20_000
 _MAX_WAYS = 4
 
+log = logging.getLogger("torchpin")
+
 
 class Explanation(NamedTuple):
     sentences: tuple[str, ...]
@@ -36,16 +39,30 @@ class Explanation(NamedTuple):
     ways_out: tuple[WayOut, ...]  # the smallest change first
 
 
-def explain_failure(resolver: Resolver, failure: Failure) -> Explanation:
-    """Names every absent package, and with them whatever clash remains once they are gone.
+OnProof = Callable[[tuple[str, ...]], None]
+
+
+def explain_failure(resolver: Resolver, failure: Failure, on_proof: OnProof | None = None) -> Explanation:
+    """`on_proof` may be given the sentences early, before the search for ways out, which takes longer.
 
     Raises Undecided where the failure may be only a gap in the catalogue.
     """
     if gap := catalogue_gap(resolver, failure):
         raise Undecided(gap)
     absent = absent_lines(failure)
-    if not absent:
-        return _explain(resolver, failure)
+    sentences, findings, ways = (
+        _explain_absence(resolver, failure, absent) if absent else _explain(resolver, failure, on_proof)
+    )
+    unfinished = resolver.budget.unfinished
+    marked = (
+        replace(way, message=f"{way.message} Its pins were only partly checked.") if way.pins in unfinished else way
+        for way in ways
+    )
+    return Explanation(sentences, (*findings, resolver.budget.stopped()) if unfinished else findings, tuple(marked))
+
+
+def _explain_absence(resolver: Resolver, failure: Failure, absent: Sequence[ProjectRequirement]) -> Explanation:
+    """Names every absent package, and with them whatever clash remains once they are gone."""
     rest = resolver.without(absent)
     outcome = _attempt(rest, rest.goal, checked=True)
     if len(absent) == 1 and not isinstance(outcome, Failure):
@@ -67,10 +84,14 @@ def _absence(resolver: Resolver, line: ProjectRequirement) -> str:
     return f"{line.origin} asks for {line}, which no index has." + (f" Did you mean {meant}?" if meant else "")
 
 
-def _explain(resolver: Resolver, failure: Failure) -> Explanation:
+def _explain(resolver: Resolver, failure: Failure, on_proof: OnProof | None = None) -> Explanation:
     groups = minimal_core(failure)
     core = [clause for group in groups for clause in group]
     suggest = partial(_suggest, resolver)
+    sentences = explain(failure.problem, groups, suggest)
+    if on_proof:
+        on_proof(sentences)
+    log.info("Looking for ways out")
     # A check learns only about releases near those it saw, so where it had a part it must judge each way out too.
     checked = any(clause.fact in failure.goal.avoid for clause in core)
     attempt = partial(_attempt, resolver, checked=checked)
@@ -89,7 +110,6 @@ def _explain(resolver: Resolver, failure: Failure) -> Explanation:
         ways += workarounds(fresh.goal, core, attempt)
     if not ways:
         ways += replaced_lines(fresh, core, attempt, suggest)
-    sentences = explain(failure.problem, groups, suggest)
     lines = [clause.fact.requirement for clause in core if isinstance(clause.fact, Requested)]
     names = {package_of(variable) for clause in core for variable in clause.terms} | {line.name for line in lines}
     origin = lines[0].origin if lines else None
@@ -117,11 +137,17 @@ def python_with_wheels(resolver: Resolver, resolution: Resolution) -> WayOut | N
 
 
 def _attempt(resolver: Resolver, goal: Goal, *, checked: bool = False) -> Solution | Failure | None:
+    """Once the checks' budget is spent, a trial that needs them goes by what they found before."""
+    skips_checks = checked and resolver.budget.is_spent
     try:
-        outcome = resolve(resolver, replace(goal, budget=_BUDGET), {}, checked=checked)
+        outcome = resolve(resolver, replace(goal, budget=_BUDGET), {}, checked=checked and not skips_checks)
     except Undecided:
         return None  # a way out that cannot be proved is not offered
-    return outcome.solution if isinstance(outcome, Resolution) else outcome
+    if isinstance(outcome, Failure):
+        return outcome
+    if skips_checks or outcome.stopped:
+        resolver.budget.unfinished.append(outcome.solution.pins)
+    return None if skips_checks and not (goal.avoid or goal.waive) else outcome.solution
 
 
 def _other_python(resolver: Resolver, core: Sequence[Clause], *, checked: bool) -> list[WayOut]:

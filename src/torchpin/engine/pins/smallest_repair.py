@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from torchpin.engine.checks.budget import CheckBudget
 from torchpin.engine.findings import moves_between
 from torchpin.engine.resolution import Resolution, resolve
 from torchpin.engine.resolver import Resolver
@@ -24,6 +25,7 @@ def smallest_repair(judged: Resolver, verdict: Verdict, *, own: bool) -> Verdict
     """The verdict stands whether or not a repair is found."""
     pins = {name: release for name, release in verdict.pins.items() if not release.unlisted}
     resolver = replace(judged, unknown=judged.provided | (verdict.pins.keys() - pins.keys()), judging=False)
+    resolver = replace(resolver, budget=CheckBudget.for_an_answer())
     keep = versions_of(pins)
     try:
         goal = resolver.goal if own and resolver.goal.requirements else goal_of(roots(resolver, pins))
@@ -36,6 +38,8 @@ def smallest_repair(judged: Resolver, verdict: Verdict, *, own: bool) -> Verdict
         return _with_note(verdict, f"No repair could be looked for, since that takes an index: {error}")
     except Undecided as error:
         return _with_note(verdict, f"No repair was looked for to the end: {error}")
+    if outcome.stopped:
+        verdict = replace(verdict, findings=(*verdict.findings, replace(resolver.budget.stopped(), severity="note")))
     solution = outcome.solution
     after = versions_of(solution.pins)
     why = {name: why_moved(solution, name, keep[name]) for name in keep if after.get(name) != keep[name]}
