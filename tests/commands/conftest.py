@@ -3,32 +3,15 @@
 import json
 import sys
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 from tests.rules.samples import write_index
+from tests.support.command import Result
 from tests.support.index_server import IndexServer
 from torchpin.cli.app import run
 from torchpin.model.settings import TargetRequest
 from torchpin.rules import database
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-    @property
-    def pins(self):
-        return {name: pin["version"] for name, pin in self.json["pins"].items()}
-
-    def findings(self, severity):
-        return [finding for finding in self.json["findings"] if finding["severity"] == severity]
 
 
 def linux_wheels(*minors):

@@ -8,11 +8,11 @@ import sys
 import sysconfig
 import venv
 from pathlib import Path
-from typing import NamedTuple
 
 import pip
 import uv
 
+from tests.support.command import Result
 from tests.support.distributions import Distribution, make_tar
 from tests.support.index_server import IndexServer
 from torchpin.cli.app import run
@@ -74,24 +74,6 @@ def stocked_server():
         stock(server, "requests", "2.28.1", build=build, place="stale copy")
         stock(server, "filelock", "3.0", build=build, place="stale copy")
     return server
-
-
-class Result(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-    @property
-    def json(self):
-        return json.loads(self.out)
-
-    @property
-    def commands(self):
-        return [
-            line.strip()
-            for line in self.out.splitlines()
-            if line.startswith(("  pip install ", "  uv lock", "  uv sync"))
-        ]
 
 
 class World:

@@ -1,8 +1,36 @@
 """Runs torchpin in this process on a project folder."""
 
 import json
+from typing import NamedTuple
 
 from torchpin.cli.app import run
+
+
+class Result(NamedTuple):
+    """The exit status and the output of one run."""
+
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def pins(self):
+        return {name: pin["version"] for name, pin in self.json["pins"].items()}
+
+    @property
+    def commands(self):
+        return [
+            line.strip()
+            for line in self.out.splitlines()
+            if line.startswith(("  pip install ", "  uv lock", "  uv sync"))
+        ]
+
+    def findings(self, severity):
+        return [finding for finding in self.json["findings"] if finding["severity"] == severity]
 
 
 class Command:
