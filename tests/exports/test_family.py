@@ -5,6 +5,7 @@ import tomllib
 import pytest
 
 from tests.exports.world import LINUX, stock
+from torchpin.cli.app import run
 
 ARM = "py3-none-manylinux2014_aarch64"
 PYPROJECT = '[project]\nname = "net"\nversion = "1"\nrequires-python = ">=3.10"\ndependencies = {}\n'
@@ -205,3 +206,38 @@ def test_what_the_catalogue_lacks_is_unknown_and_not_impossible(world, rocm, lin
         stock(world.server, name, version, tags=[LINUX])
     world.write("requirements.txt", f"torch\n{line}\n")
     assert "--torch-index URL" in world.advise("--rocm", "7.14", "--torch-index", "builtin", status=3).out
+
+
+def test_a_second_run_asks_the_torch_index_nothing(world, recommender, rocm):
+    world.write("requirements.txt", "torchao\ntorch\n")
+    stock(world.server, "torchao", "0.9.0", tags=[LINUX])
+    stock(world.server, "torchao", "0.9.0+rocm7.14", tags=[LINUX], build="rocm7.14")
+    first = pins(world, "--rocm", "7.14")
+    world.server.requests.clear()
+    assert pins(world, "--rocm", "7.14") == pins(world, "--rocm", "7.14", "--offline") == first
+    assert (first, asked_of_torch_index(world)) == (ROCM_PINS | {"torchao": "0.9.0+rocm7.14"}, [])
+
+
+@pytest.mark.parametrize("flags", [["--hashes"], ["--torch-index", "{}/torch_stable.html"]])
+def test_followers_with_hashes_and_from_a_flat_page(world, recommender, flags):
+    answer = world.advise("--cpu", *(flag.format(world.server.torch_url) for flag in flags))
+    assert world.install("pip", answer)["fbgemm-gpu"] == "0.5.0+cpu cpu"
+
+
+def test_a_blocked_library_is_no_reason_for_another_torch(world, rocm):
+    stock(world.server, "torch", "2.1.0+rocm5.6", tags=[LINUX], build="rocm5.6")
+    world.server.fail(r"rocm-7\.14\.0\.tar\.gz", status=403)
+    assert world.advise("--rocm", "7.14", "--format", "json", status=3).json["status"] == "undecided"
+
+
+def test_a_follower_moves_with_the_machine_and_keeps_the_build_in_an_upgrade(world):
+    for build in (None, "cpu", "cu118"):
+        stock(world.server, "torchao", f"0.8.0+{build}" if build else "0.8.0", tags=[LINUX], build=build)
+    world.write("requirements.txt", "torchao\ntorch\n")
+    world.advise("--cpu")
+    assert pins(world, "--driver", "470.86")["torchao"] == "0.8.0+cu118"
+    stock(world.server, "torchao", "0.9.0", tags=[LINUX])
+    stock(world.server, "torchao", "0.9.0+cpu", tags=[LINUX], build="cpu")
+    run(["cache", "clean"])
+    world.advise("-P", "torchao")
+    assert "torchao==0.9.0+cpu\n" in world.constraints.read_text()
