@@ -44,6 +44,13 @@ def test_the_extension_moves_where_torch_cannot(compiled, ask):
     assert ask("advise", ["ops", "torch==2.5.1"], "import ops").pins["ops"] == "3"
 
 
+@pytest.mark.parametrize("fitting", [2, 6, 10])
+def test_the_one_release_that_suits_a_torch_is_found(compiled, ask, fitting):
+    for version in range(1, 13):
+        compiled("ops", str(version), {"_C.so": extension(UNTIL_2_6 if version == fitting else FROM_2_7)}, ["torch"])
+    assert ask("advise", ["ops", "torch==2.5.1"], "import ops").pins["ops"] == str(fitting)
+
+
 def test_with_no_room_the_refusal_names_the_symbol(compiled, ask):
     compiled("ops", "1", {"_C.so": extension(FROM_2_7)}, ["torch"])
     result = ask("advise", ["ops==1", "torch==2.5.1"], "import ops")

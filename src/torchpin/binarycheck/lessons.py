@@ -1,7 +1,7 @@
 """Turns a break into terms for the search, by looking inside neighbouring releases."""
 
 from collections.abc import Callable, Iterator, Mapping
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from torchpin.binarycheck.breaks import Break
 from torchpin.binarycheck.defects import Surroundings, worst_defect
@@ -15,6 +15,7 @@ from torchpin.model.release import Release
 from torchpin.model.versions import Versions
 
 FIRST_NUMPY_2 = "2024-03-30"  # the day of its first release candidate
+MOST_PROBED = 30  # releases on either side; the search comes back for those beyond
 
 Terms = tuple[Term, ...]
 
@@ -37,7 +38,7 @@ class LessonFinder:
             return [(self._alike(found, user),)]
         # Another release of each may well suit the other, so the two ranges do not hold together.
         with_other_torches = [(_only(user), term) for term in self._torches_alike(found)]
-        return [*with_other_torches, (self._alike(found, user), _only(torch.release))]
+        return [*with_other_torches, (self._unfit_for(found, user, torch.release), _only(torch.release))]
 
     def _built_for_numpy_1(self, found: Break, user: Release) -> Term:
         """Older releases are taken to be, and so are newer ones from before there was a NumPy 2."""
@@ -49,13 +50,24 @@ class LessonFinder:
 
     def _alike(self, found: Break, user: Release) -> Term:
         releases, start = self._candidates(user)
-        torch = self._pins.get(TORCH) if TORCH in found.finding.packages[1:] else None
+        last, _ = run_end(len(releases), start, 1, lambda at: self._has_defect(found, releases[at]))
+        first, _ = run_end(
+            len(releases), start, -1, lambda at: found.upwards_only or self._has_defect(found, releases[at])
+        )
+        return Term(user.name, between(releases, first, last), builds=(user.build or "",))
 
-        def alike(at: int) -> bool:
-            return bool(torch and not self._accepts(releases[at], torch)) or self._has_defect(found, releases[at])
+    def _unfit_for(self, found: Break, user: Release, torch: Release) -> Term:
+        """One release may be all that suits a torch, so none is passed over."""
+        releases, start = self._candidates(user)
 
-        last, _ = run_end(len(releases), start, 1, alike)
-        first = start if found.upwards_only else run_end(len(releases), start, -1, alike)[0]
+        def is_unfit(release: Release) -> bool:
+            return not self._accepts(release, torch) or self._has_defect(found, release)
+
+        def run_length(neighbours: list[Release]) -> int:
+            self._index.prefetch_metadata(neighbours[:MOST_PROBED])
+            return sum(1 for _ in takewhile(is_unfit, neighbours[:MOST_PROBED]))
+
+        first, last = start - run_length(releases[:start][::-1]), start + run_length(releases[start + 1 :])
         return Term(user.name, between(releases, first, last), builds=(user.build or "",))
 
     def _torches_alike(self, found: Break) -> Iterator[Term]:
