@@ -1,7 +1,7 @@
 import pytest
 from packaging.version import Version
 
-from torchpin.binarycheck.gpu_code import MissingGpuCode, can_run, cuda_libraries
+from torchpin.binarycheck.gpu_code import DriverTooOld, MissingGpuCode, can_run
 from torchpin.model.release import Release
 from torchpin.model.target import Gpu, Target
 
@@ -16,6 +16,11 @@ def met(pin, *gpus, torch_build="cu128", **target):
     knowledge = MissingGpuCode(Target("3.12.0", **{"accelerator": "cuda", "gpus": gpus, **target}))
     pins = {pin.name: pin, "torch": release("torch", "2.9.0", build=torch_build)}
     return [(fact.strength, fact.finding.severity) for fact in knowledge.about(pin.name) if fact.holds(pins)]
+
+
+def too_old_for(pin, driver):
+    knowledge = DriverTooOld(Target("3.12.0", accelerator="cuda", driver=driver))
+    return [fact.finding.message for fact in knowledge.about(pin.name) if fact.holds({pin.name: pin})]
 
 
 @pytest.mark.parametrize(
@@ -47,7 +52,7 @@ def test_one_old_gpu_beside_another_is_no_refusal():
 @pytest.mark.parametrize("version", ["0.34.0+cu129", "0.34.0.post9", "0.34.0.dev1", "99.0"])
 def test_a_wheel_that_was_not_read_is_not_judged(version):
     assert met(release("vllm", version), V100) == []
-    assert cuda_libraries(release("vllm", version), "linux-x86_64") is None
+    assert too_old_for(release("vllm", version), "550.90.07") == []
 
 
 def test_other_targets_are_not_judged():
@@ -67,5 +72,9 @@ def test_the_library_that_is_loaded_depends_on_torch():
     assert met(release("bitsandbytes", "0.50.0"), P100, torch_build="cu128") == [("free", "warning")]
 
 
-def test_cuda_libraries():
-    assert "libcudart.so.13" in cuda_libraries(release("vllm", "0.34.0"), "linux-x86_64")
+def test_a_wheel_that_lives_by_its_kernels_needs_a_driver_for_their_cuda():
+    (message,) = too_old_for(release("vllm", "0.34.0"), "550.90.07")
+    assert "libcudart.so.13" in message and "driver 580" in message
+    assert too_old_for(release("vllm", "0.34.0"), "580.95") == []
+    assert too_old_for(release("vllm", "0.10.2"), "550.90.07") == []
+    assert too_old_for(release("onnxruntime-gpu", "1.30.0"), "550.90.07") == []

@@ -1,22 +1,24 @@
-"""Which large CUDA wheels have no code for the target's GPUs, from a table of PyPI's wheels."""
+"""Which large CUDA wheels the target's GPUs or its driver cannot run, from a table of PyPI's wheels."""
 
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
+from torchpin.binarycheck import sonames
 from torchpin.binarycheck.tables import csv_rows, toml_file
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.ports import Knowledge
-from torchpin.model.release import Release
 from torchpin.model.target import Gpu, Target
 from torchpin.model.versions import Versions
 from torchpin.target.builds import code_runs
 from torchpin.target.hardware import data as hardware
+from torchpin.target.hardware.drivers import driver_floor, driver_runs
 from torchpin.target.hardware.gpus import gpu_label, is_amd
 
 ID = "binary-gpu-code"
+DRIVER_ID = "binary-cuda"
 
 _FROM_SOURCE = "Build it from source, for that GPU."
 
@@ -55,11 +57,10 @@ class MissingGpuCode(Knowledge):
         return [gpu for gpu in self._gpus if code and not can_run(code, gpu.arch, self._target.cuda)]
 
     def _incompatibility(self, rows: Sequence[Row], builds: tuple[str, ...], lacking: Sequence[Gpu]) -> Incompatibility:
-        first, last = rows[0], rows[-1]
+        last = rows[-1]
         entry = toml_file("gpu-packages.toml")[last.package]
         operator = "==" if entry.get("every_build") else "==="
         terms = [Term(last.package, Versions(" || ".join(operator + row.version for row in rows)), builds)]
-        subject = f"{last.package} {first.version}" + (f" to {last.version}" if rows[1:] else "")
         beside = ""
         if last.torch_build:
             terms.append(Term("torch", builds=(last.torch_build,)))
@@ -70,7 +71,7 @@ class MissingGpuCode(Knowledge):
         finding = Finding(
             ID,
             "error" if strength == "hard" else entry.get("severity", "warning"),
-            f"{subject} has no code for the {' or the '.join(map(gpu_label, lacking))}{beside}, so {entry['without']}.",
+            f"{_span(rows)} has no code for the {' or the '.join(map(gpu_label, lacking))}{beside}, so {entry['without']}.",
             tuple(term.name for term in terms),
             details=(f"The wheel of {last.version} on PyPI has code for {', '.join(last.code.split())}.",),
             workarounds=(_FROM_SOURCE,),
@@ -78,6 +79,39 @@ class MissingGpuCode(Knowledge):
             evidence="read",
         )
         return Incompatibility(tuple(terms), finding, strength)
+
+
+class DriverTooOld(Knowledge):
+    """For the packages that are of no use without their kernels. The check would find the same, release by release."""
+
+    def __init__(self, target: Target) -> None:
+        self._target = target
+
+    def about(self, name: str) -> Iterator[Incompatibility]:
+        target = self._target
+        if target.accelerator != "cuda" or toml_file("gpu-packages.toml").get(name, {}).get("strength") != "hard":
+            return
+        for library, alike in groupby(_rows(name, target.platform), _cuda_runtime):
+            cuda, rows = f"{sonames.cuda_major(library)}.0", list(alike)
+            if library and driver_runs(target, cuda) is False:
+                finding = Finding(
+                    DRIVER_ID,
+                    "error",
+                    f"{_span(rows)} on PyPI needs {library}, and so driver {driver_floor(cuda, target.system)} or later.",
+                    (name,),
+                    sources=(f"https://pypi.org/project/{name}/{rows[-1].version}/",),
+                    evidence="read",
+                )
+                versions = Versions(" || ".join(f"==={row.version}" for row in rows))
+                yield Incompatibility((Term(name, versions, ("",)),), finding)
+
+
+def _cuda_runtime(row: Row) -> str:
+    return next(filter(sonames.cuda_major, row.needs.split()), "")
+
+
+def _span(rows: Sequence[Row]) -> str:
+    return f"{rows[0].package} {rows[0].version}" + (f" to {rows[-1].version}" if rows[1:] else "")
 
 
 def can_run(code: tuple[str, ...], arch: str, cuda: str | None) -> bool:
@@ -91,16 +125,6 @@ def can_run(code: tuple[str, ...], arch: str, cuda: str | None) -> bool:
         if own >= oldest and not is_too_new:
             return True
     return False
-
-
-def cuda_libraries(release: Release, platform: str) -> frozenset[str] | None:
-    """NVIDIA's libraries that the general kernels of PyPI's wheel need from outside it. None when unknown."""
-    if release.unlisted or release.torch_index_url or release.needs_compiling:
-        return None
-    for row in _rows(release.name, platform):
-        if row.version == str(release.version) and row.code and not row.torch_build:
-            return frozenset(row.needs.split())
-    return None
 
 
 def _builds(row: Row) -> tuple[str, ...]:

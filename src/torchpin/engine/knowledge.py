@@ -43,8 +43,9 @@ def _system_needs(resolver: "Resolver") -> Knowledge:
 
 
 def _gpu_code(resolver: "Resolver") -> Knowledge:
-    is_ignored = gpu_code.ID in resolver.workspace.settings.ignore
-    return AllKnowledge() if is_ignored else gpu_code.MissingGpuCode(resolver.target)
+    sources = {gpu_code.ID: gpu_code.MissingGpuCode, gpu_code.DRIVER_ID: gpu_code.DriverTooOld}
+    ignored = resolver.workspace.settings.ignore
+    return AllKnowledge([make(resolver.target) for name, make in sources.items() if name not in ignored])
 
 
 def _advisories(resolver: "Resolver") -> Knowledge:

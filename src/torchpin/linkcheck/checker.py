@@ -27,6 +27,7 @@ class LinkChecker:
         self._store = store
         self._target = target
         self._code = code
+        self._unstored: dict[str, tuple[LinkReport, MentionIndex]] = {}  # several checks ask about the same pins
 
     def check(
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
@@ -68,11 +69,15 @@ class LinkChecker:
         from torchpin.linkcheck.inspection import inspect
         from torchpin.linkcheck.stack import with_deep_stack
 
+        key = self.key(pins, direct, opaque)
+        if key in self._unstored:
+            return self._unstored[key]
         report, mentions = with_deep_stack(
             lambda: inspect(self._cache, self._ranges, self._target, self._code, pins, direct, opaque)
         )
-        if not any(finding.packages for finding in report.unchecked):  # an archive may be readable next time
-            key = self.key(pins, direct, opaque)
+        if any(finding.packages for finding in report.unchecked):  # an archive may be readable in the next run
+            self._unstored = {key: (report, mentions)}
+        else:
             stored.save(self._store, "link-report", key, report)
             stored.save(self._store, "link-mentions", key, mentions)
         return report, mentions
