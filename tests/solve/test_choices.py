@@ -183,3 +183,13 @@ def test_a_chain_of_two_thousand_packages_needs_no_recursion():
 )
 def test_a_line_is_widened_no_further_than_needed(old, version, new):
     assert widened(old, Version(version)) == new
+
+
+def test_a_goal_is_searched_again_only_once_more_releases_are_admitted(monkeypatch):
+    problem = World().add("a 1").add("a 2", yanked=True).problem()
+    first = search(problem, goal("a"))
+    with monkeypatch.context() as patch:
+        patch.delattr("torchpin.solve.search.run._learned")
+        assert search(problem, goal("a")).chosen is first.chosen
+    assert versions(search(problem, goal("a==2"))) == {"a": "2"}
+    assert search(problem, goal("a")).chosen is not first.chosen
