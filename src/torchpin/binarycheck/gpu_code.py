@@ -68,10 +68,11 @@ class MissingGpuCode(Knowledge):
         strength = entry.get("strength", "advisory")
         if strength == "hard" and len(lacking) < len(self._gpus):  # it can still use the others
             strength = "free"
+        gpus = " or the ".join(map(gpu_label, lacking))
         finding = Finding(
             ID,
             "error" if strength == "hard" else entry.get("severity", "warning"),
-            f"{_span(rows)} has no code for the {' or the '.join(map(gpu_label, lacking))}{beside}, so {entry['without']}.",
+            f"{_span(rows)} has no code for the {gpus}{beside}, so {entry['without']}.",
             tuple(term.name for term in terms),
             details=(f"The wheel of {last.version} on PyPI has code for {', '.join(last.code.split())}.",),
             workarounds=(_FROM_SOURCE,),
@@ -94,10 +95,11 @@ class DriverTooOld(Knowledge):
         for library, alike in groupby(_rows(name, target.platform), _cuda_runtime):
             cuda, rows = f"{sonames.cuda_major(library)}.0", list(alike)
             if library and driver_runs(target, cuda) is False:
+                floor = driver_floor(cuda, target.system)
                 finding = Finding(
                     DRIVER_ID,
                     "error",
-                    f"{_span(rows)} on PyPI needs {library}, and so driver {driver_floor(cuda, target.system)} or later.",
+                    f"{_span(rows)} on PyPI needs {library}, and so driver {floor} or later.",
                     (name,),
                     sources=(f"https://pypi.org/project/{name}/{rows[-1].version}/",),
                     evidence="read",
