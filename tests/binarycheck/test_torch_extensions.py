@@ -140,6 +140,7 @@ def test_a_lazy_package_for_a_newer_cuda_than_the_drivers_is_avoided_or_refused(
     assert ask("advise", ["serve"], "", *old_driver).pins["serve"] == "1"
     refusal = ask("advise", ["serve==3"], "", *old_driver)
     assert refusal.json["status"] == "unresolvable" and "libcudart.so.13" in refusal.out
+    assert any("driver to at least 580" in way["message"] for way in refusal.json["ways_out"])
     assert ask("advise", ["serve"], "", "--gpu", "H100", "--driver", "580.95").pins["serve"] == "3"
 
 

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from functools import partial
 from typing import NamedTuple
 
+from torchpin.binarycheck.gpu_code import DRIVER_ID
 from torchpin.engine.failures.catalogue_gaps import catalogue_gap
 from torchpin.engine.failures.code_edits import edited_code
 from torchpin.engine.failures.removals import absent_lines, removal_of, without_a_plugin
@@ -179,10 +180,10 @@ def _other_hardware(resolver: Resolver, core: Sequence[Clause], *, checked: bool
 def _machines(target: Target, core: Sequence[Clause]) -> Iterator[list[tuple[str, Target]]]:
     """Lists of changes to the machine. The first of each list that works is offered."""
     kinds = {clause.fact.rejection.kind for clause in core if isinstance(clause.fact, Unusable)}
-    known = any(isinstance(clause.fact, Incompatibility) for clause in core)
+    known = {clause.fact.finding.id for clause in core if isinstance(clause.fact, Incompatibility)}
     if target.build and "build" in kinds:
         yield [(f"Leave out --build {target.build}.", replace(target, build=None))]
-    if "driver" in kinds:
+    if "driver" in kinds or DRIVER_ID in known:
         yield [
             (f"Update the NVIDIA driver to at least {newer.driver} (CUDA {newer.cuda}).", newer)
             for newer in driver_upgrades(target)
