@@ -15,6 +15,10 @@ TORCH = "torch"
 _TORCHS_OWN = re.compile(r"_Z(?:T[VIS])?N[KRO]*(?:3c10|2at|5torch|6caffe2)|aoti_torch_|torch_|\?.*?@(?:c10|at|torch)@@")
 
 
+def is_torchs(symbol: str) -> bool:
+    return bool(_TORCHS_OWN.match(symbol))
+
+
 class TorchSide:
     """From the shipped table. With `wheel`, a torch that is installed, or that the table lacks, is read."""
 
@@ -39,6 +43,12 @@ class TorchSide:
             return tuple(sorted(lacking))
         wanted = set(filter(_TORCHS_OWN.match, symbols))
         return tuple(sorted(wanted - self._exported)) if wanted and self._exported else ()
+
+    def exports(self, symbol: str) -> bool:
+        """Whether it certainly does."""
+        if self.must_be_read:
+            return symbol in self._exported
+        return bool(exports.exported(symbol, self.release, self._platform))
 
     def supplies(self, library: str) -> bool | None:
         """Whether this library of torch's or CUDA's comes with it. None when that is not known."""

@@ -9,10 +9,13 @@ from torchpin.model.finding import Finding
 
 @dataclass(frozen=True, slots=True)
 class Fix:
-    arguments: tuple[str, ...]  # of `pip install`
+    arguments: tuple[str, ...]  # of `pip install`; empty if the other steps are all there is
     checked: bool = False  # found by the search, so it agrees with the other pins
     windows: bool = False  # whose shell quotes differently
     with_uv: bool = False  # the environments that uv makes have no pip
+    remove: tuple[str, ...] = ()  # packages to uninstall first
+    before: tuple[str, ...] = ()  # lines for the shell, quoted already
+    after: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

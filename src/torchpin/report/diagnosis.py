@@ -54,7 +54,7 @@ def show_diagnosis(screen: Screen, diagnosis: Diagnosis) -> None:
     if diagnosis.status == "unknown":
         screen.say("No known incompatibility explains this.", "warning")
     elif diagnosis.status == "possible":
-        screen.say("The message is a known one, but it takes versions to be sure: give --pins or --env.", "warning")
+        screen.say("The message is a known one, but its cause is not certain. --pins or --env may tell.", "warning")
     for finding in diagnosis.findings:
         screen.finding(finding)
         if finding.severity == "note" and not screen.verbose:
@@ -94,13 +94,16 @@ def _show_fix(screen: Screen, fix: Fix | None) -> None:
         screen.blank()
         screen.say("This fixes it, and agrees with your other pins:" if fix.checked else "Try this:", "good")
         screen.verbatim(f"  {_command(fix)}", "bold")
-        if not fix.checked:
+        if fix.arguments and not fix.checked:
             screen.say("It was not checked against your other packages.", "dim")
 
 
 def _command(fix: Fix) -> str:
     installer = ["uv", "pip"] if fix.with_uv else ["pip"]
-    return command_line([*installer, "install", *fix.arguments], windows=fix.windows)
+    uninstall = [*installer, "uninstall", *([] if fix.with_uv else ["-y"]), *fix.remove] if fix.remove else []
+    install = [*installer, "install", *fix.arguments] if fix.arguments else []
+    commands = (command_line(words, windows=fix.windows) for words in (uninstall, install) if words)
+    return " && ".join([*fix.before, *commands, *fix.after])
 
 
 def _fix_json(fix: Fix | None) -> Json | None:

@@ -2,15 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from torchpin.engine.pins.existing import for_target, version_of
+from torchpin.engine.resolver import Resolver
 from torchpin.engine.workspace import Workspace
+from torchpin.index.narrowed import identify
 from torchpin.linkcheck import tables
+from torchpin.model.project import Project
+from torchpin.model.release import Release
 from torchpin.model.requirement import Pin
 from torchpin.model.rule import Installed
 from torchpin.model.target import Target
@@ -26,6 +30,7 @@ class TracebackEnvironment:
     pins: Mapping[str, Version]  # the whole environment, or empty
     in_frames: tuple[str, ...]  # packages, outermost first
     windows: bool
+    on_disk: bool = False  # the pins are those of --env, whose files can be read
 
     @classmethod
     def of(cls, workspace: Workspace, pasted: Pasted, listed: Sequence[Pin] | None, *, freeze: bool = False) -> Self:
@@ -46,11 +51,26 @@ class TracebackEnvironment:
             python=target.python if stated else None,
             installed={**pasted.versions, **installed, **pins},
             pins=pins,
-            in_frames=tuple(name for module in pasted.modules for name in _packages(module)),
+            in_frames=tuple(name for module in pasted.modules for name in packages_of(module)),
             windows=target.system == "windows" or bool(re.search(r"\\site-packages\\", pasted.text)),
         )
 
+    def resolver(self, target: Target, *, judging: bool = False) -> Resolver:
+        """For the pins alone, whatever the project in the current folder requires."""
+        workspace = self.workspace.with_project(Project(self.workspace.project.root))
+        return replace(workspace.resolver(target), on_disk=self.on_disk, judging=judging)
 
-def _packages(module: str) -> tuple[str, ...]:
+    def releases(self, resolver: Resolver) -> dict[str, Release]:
+        """What the pins mean. Raises Undecided, though never for files on the disk while `judging`."""
+        index = resolver.family
+        versions = self.pins
+        if self.on_disk:
+            versions = {name: each.version for name, each in self.workspace.installed(resolver.target).releases.items()}
+        for name, version in versions.items():
+            index.prefetch(name, f"=={version}")
+        return {name: identify(index, name, version) for name, version in versions.items()}
+
+
+def packages_of(module: str) -> tuple[str, ...]:
     """The name by itself is safe here, since it is only compared with the names in rules."""
     return (*tables.suppliers(module), canonicalize_name(module.partition(".")[0]))

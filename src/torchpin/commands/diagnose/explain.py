@@ -13,9 +13,10 @@ from torchpin.model.diagnosis import Diagnosis, Fix
 from torchpin.model.errors import InputError
 from torchpin.model.finding import Finding, Severity
 from torchpin.model.incompatibility import Incompatibility
-from torchpin.model.rule import Rule
+from torchpin.model.rule import STAND_INS, Rule
 from torchpin.model.settings import Options
 from torchpin.rules.matching import variants
+from torchpin.rules.tracebacks.compiled import symptom_in
 from torchpin.rules.tracebacks.missing import missing_in
 from torchpin.rules.tracebacks.pasted import Pasted, read_pasted
 from torchpin.rules.tracebacks.remedy import remedy
@@ -39,6 +40,7 @@ def diagnose_text(text: str, options: Options, pins: Path | None = None) -> Diag
             pins_for(workspace, pins, target) if pins else workspace.environment.pins if workspace.environment else None
         )
         environment = TracebackEnvironment.of(workspace, pasted, listed, freeze=bool(pins))
+        environment = replace(environment, on_disk=bool(options.env and not pins))
         diagnosis, manager = diagnose(environment, pasted), manager_of(workspace)
     if diagnosis.fix and manager and manager.program == "uv":
         return replace(diagnosis, fix=replace(diagnosis.fix, with_uv=True))
@@ -46,10 +48,28 @@ def diagnose_text(text: str, options: Options, pins: Path | None = None) -> Diag
 
 
 def diagnose(environment: TracebackEnvironment, pasted: Pasted) -> Diagnosis:
-    error = pasted.errors[-1] if pasted.errors else None
+    """A rule that the versions or frames support knows most. An error of compiled code comes next, if it was fatal."""
     suspects = rank_suspects(
         environment.workspace.rules, pasted, environment.in_frames, environment.installed, environment.python
     )
+    if (symptom := symptom_in(pasted)) is None:
+        return _by_rule_or_lookup(environment, pasted, suspects)
+    from torchpin.commands.diagnose.compiled.explain import explain_compiled
+
+    supported = [each for each in suspects if each.support > Support.MESSAGE and each.rule.id not in STAND_INS]
+    if symptom.is_fatal and not supported and (found := explain_compiled(environment, pasted, symptom)):
+        return found
+    known = _by_rule_or_lookup(environment, pasted, supported or suspects)
+    if known.status == "unknown":
+        return explain_compiled(environment, pasted, symptom) or known
+    adds = symptom.is_fatal and (symptom.kind == "symbol" or not known.fix)  # the releases that have it, or a command
+    if adds and (found := explain_compiled(environment, pasted, symptom, with_fix=not known.fix)):
+        return replace(known, findings=(*known.findings, *found.findings), fix=known.fix or found.fix)
+    return known
+
+
+def _by_rule_or_lookup(environment: TracebackEnvironment, pasted: Pasted, suspects: Sequence[Suspect]) -> Diagnosis:
+    error = pasted.errors[-1] if pasted.errors else None
     support = suspects[0].support if suspects else Support.CONTRADICTED
     tied = [suspect for suspect in suspects if suspect.support == support]
     best = tied[:_SUSPECTS_SHOWN]

@@ -7,11 +7,9 @@ from dataclasses import replace
 from torchpin.commands.diagnose.environment import TracebackEnvironment
 from torchpin.engine.pins.smallest_repair import goal_of, resolve_near, roots, versions_of
 from torchpin.engine.resolver import Resolver
-from torchpin.index.narrowed import identify
 from torchpin.model.diagnosis import Fix
 from torchpin.model.errors import Undecided
 from torchpin.model.incompatibility import Incompatibility
-from torchpin.model.project import Project
 from torchpin.model.release import Release
 from torchpin.model.rule import EVERY_DEPENDENT
 from torchpin.model.target import Target
@@ -28,13 +26,10 @@ def mend(
         return None
     with suppress(Undecided):
         for target in _targets(environment, likely_python):
-            index = environment.workspace.index(target)
-            for name, version in environment.pins.items():
-                index.prefetch(name, f"=={version}")
-            pins = {name: identify(index, name, version) for name, version in environment.pins.items()}
+            pins = environment.releases(environment.resolver(target))
             # These pins were installed somewhere, so a Python that they do not fit is the wrong guess.
             if environment.python or not any(map(_is_for_another_python, pins.values())):
-                return _search(environment, target, pins, causes)
+                return search_fix(environment, target, pins, causes)
     return None
 
 
@@ -50,34 +45,43 @@ def _is_for_another_python(release: Release) -> bool:
     )
 
 
-def _search(
-    environment: TracebackEnvironment, target: Target, pins: Mapping[str, Release], causes: Sequence[Incompatibility]
+def search_fix(
+    environment: TracebackEnvironment,
+    target: Target,
+    pins: Mapping[str, Release],
+    causes: Sequence[Incompatibility],
+    *,
+    is_whole: bool = True,
+    checks: bool = True,
 ) -> Fix | None:
+    """None when no change is found, or none is needed. Raises Undecided.
+
+    Unless the pins are the whole environment, whatever else the fix needs is left to the installer.
+    """
     listed = {name: release for name, release in pins.items() if not release.unlisted}
-    workspace = environment.workspace.with_project(Project(environment.workspace.project.root))
-    resolver = replace(workspace.resolver(target), unknown=frozenset(pins.keys() - listed.keys()))
+    resolver = replace(environment.resolver(target), unknown=frozenset(pins.keys() - listed.keys()))
     specific = tuple(cause for cause in causes if cause.terms and cause.terms[0].name != EVERY_DEPENDENT)
     # A fault is not mended by dropping a package that it involves, even one that a freeze leaves out.
     involved = {term.name for cause in specific for term in cause.terms if term.name not in resolver.provided}
     goal = replace(goal_of(roots(resolver, listed) | involved), avoid=specific)
     # The second attempt goes without the checks, so that a break elsewhere does not stand in the way.
-    for checked in (True, False) if resolver.checks else (False,):
+    for checked in (True, False) if checks and resolver.checks else (False,):
         outcome = resolve_near(resolver, goal, listed, checked=checked)
         if not isinstance(outcome, Failure):
-            arguments = _install_arguments(resolver, outcome.solution, versions_of(listed), involved)
-            return Fix(arguments, checked=True, windows=environment.windows) if arguments else None
+            arguments = _install_arguments(resolver, outcome.solution, versions_of(listed), involved, is_whole)
+            return Fix(arguments, checked=is_whole, windows=environment.windows) if arguments else None
     return None
 
 
 def _install_arguments(
-    resolver: Resolver, solution: Solution, keep: Mapping[str, str], involved: Set[str]
+    resolver: Resolver, solution: Solution, keep: Mapping[str, str], involved: Set[str], is_whole: bool
 ) -> tuple[str, ...]:
     """Leaves out the new dependencies that an installer would choose in the same way by itself."""
     changed = {name: choice for name, choice in sorted(choices(solution).items()) if keep.get(name) != choice.version}
     named = {
         name: choice.release
         for name, choice in changed.items()
-        if name in keep or name in involved or choice.added or choice.limit not in (None, "dependent")
+        if name in keep or name in involved or (is_whole and (choice.added or choice.limit not in (None, "dependent")))
     }
     sources = resolver.family.install_sources({name: choice.release for name, choice in changed.items()})
     requirements = (name + resolver.family.installer_pin(release) for name, release in named.items())

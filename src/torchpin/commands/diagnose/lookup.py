@@ -29,20 +29,22 @@ def look_up(environment: TracebackEnvironment, missing: Missing) -> Lookup | Non
     top = missing.module.partition(".")[0]
     own_name = canonicalize_name(top)
     usual = tables.suppliers(missing.module)
-    package = next(
-        (name for name in (*usual, own_name) if environment.installed.get(name)), usual[0] if usual else None
-    )
+    candidates = (*usual, own_name, *_holders(environment, top))
+    package = next((name for name in candidates if environment.installed.get(name)), usual[0] if usual else None)
     if package is None:
         return None
     version = environment.installed.get(package)
     try:
-        index = environment.workspace.index(environment.target)
-        pins = {package: identify(index, package, version)} if version else {}
-        listed = {name: release for name, release in pins.items() if not release.unlisted}
-        checker = LinkChecker(index, environment.workspace.cache, environment.target, ())
-        having = checker.releases_with(package, missing.module, missing.name, listed)
+        having = _releases_with(environment, package, missing, on_disk_alone=False)
     except Undecided as error:
-        return _remark("unchecked", "warning", f"The releases of {package} were not searched: {error}", package)
+        unsearched = f"The releases of {package} were not searched: {error}"
+        if environment.on_disk and (
+            not version or not _releases_with(environment, package, missing, on_disk_alone=True)
+        ):
+            return _seen_on_disk(missing, package, version, unsearched)
+        return _remark("unchecked", "warning", unsearched, package)
+    if having is None and environment.on_disk and version:
+        return _seen_on_disk(missing, package, version, "No other release was seen to have it.")
     if having is None:
         message = f"No release of {package} for Python {environment.target.python_minor} was seen to have {missing}."
         return _remark("unchecked", "note", message, package)
@@ -52,6 +54,37 @@ def look_up(environment: TracebackEnvironment, missing: Missing) -> Lookup | Non
         message = f"The wheels do not show that {subject} lacks {missing}. A file of yours named {top} would hide it."
         return _remark("unchecked", "note", message, package)
     return _found(missing, package, version, having)
+
+
+def _holders(environment: TracebackEnvironment, top: str) -> list[str]:
+    """The installed packages that have this top-level module."""
+    if not environment.on_disk:
+        return []
+    installed = environment.workspace.installed(environment.target)
+    return [*installed.holders(f"{top}.py"), *installed.holders(f"{top}/__init__.py")]
+
+
+def _releases_with(
+    environment: TracebackEnvironment, package: str, missing: Missing, *, on_disk_alone: bool
+) -> Versions | None:
+    index, version = (
+        environment.resolver(environment.target, judging=on_disk_alone).family,
+        environment.installed.get(package),
+    )
+    pins = {package: identify(index, package, version)} if version else {}
+    listed = {name: release for name, release in pins.items() if not release.unlisted}
+    checker = LinkChecker(index, environment.workspace.cache, environment.target, ())
+    return checker.releases_with(package, missing.module, missing.name, listed)
+
+
+def _seen_on_disk(missing: Missing, package: str, version: Version | None, remark: str) -> Lookup:
+    kind = "package" if not version else "name" if missing.name else "module"
+    message = (
+        f"{package} {version} has no {missing}."
+        if version
+        else f"{package}, the usual home of {missing}, is not installed."
+    )
+    return Lookup(Finding(f"link-missing-{kind}", "error", message, (package,), details=(remark,), evidence="read"))
 
 
 def _found(missing: Missing, package: str, version: Version | None, having: Versions) -> Lookup:

@@ -22,7 +22,7 @@ def _link_check(resolver: "Resolver") -> ImportCheck:
     return ImportCheck(resolver, resolver.links)
 
 
-def _binary_check(resolver: "Resolver") -> BinaryChecker | None:
+def binary_checker(resolver: "Resolver") -> BinaryChecker | None:
     """It learns from the link check's walk which libraries matter, so it is turned off with it."""
     workspace, target = resolver.workspace, resolver.target
     if resolver.links is None:
@@ -43,4 +43,4 @@ def _rule_check(resolver: "Resolver") -> RuleCheck | None:
 
 
 # Each gives None when its check is turned off.
-CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check, _binary_check]
+CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check, binary_checker]

@@ -1,6 +1,7 @@
 """The installed packages as releases, each judged against the target's hardware."""
 
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
 
@@ -50,6 +51,18 @@ class Installed:
         return name in self.releases and (
             name == UNRECORDED or name in self._layout.checkouts or self._layout.records[name].is_direct
         )
+
+    def is_checkout(self, name: str) -> bool:
+        return name in self._layout.checkouts
+
+    def holders(self, pattern: str) -> dict[str, str]:
+        """For each package that has a file whose path in site-packages matches, where that file lies."""
+        return {
+            name: file.location
+            for name in self.releases
+            for path, file in self._layout.archives[name].files.items()
+            if fnmatchcase(path, pattern)
+        }
 
     def metadata(self, name: str) -> Metadata:
         if name not in self._metadata:

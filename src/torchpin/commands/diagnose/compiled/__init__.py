@@ -1,0 +1,1 @@
+"""Explains the errors of compiled code, from the log, the hardware tables and the binary check."""
