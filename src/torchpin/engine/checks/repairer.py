@@ -13,7 +13,7 @@ from torchpin.index.torch.catalogue import TORCH, is_family
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.solve.explain.reasons import latest
 from torchpin.solve.prefer.keeping import keep_most
-from torchpin.solve.prefer.steps_back import goes_beyond, leaves_stated, moved_back, newly_compiled
+from torchpin.solve.prefer.steps_back import is_small_step, moved_back, newly_compiled
 from torchpin.solve.prefer.wishes import (
     Preferred,
     avoid_recent,
@@ -127,9 +127,7 @@ class Repairer:
         return (
             other.count("error") <= best.count("error")
             and other.count("warning") < best.count("warning")
-            and not newly_compiled(best.solution, other.solution)
-            and not leaves_stated(best.solution, other.solution)
-            and not goes_beyond(start, other.solution, self._resolver.workspace.furthest_back)
+            and is_small_step(best.solution, other.solution, start, self._resolver.workspace.furthest_back)
         )
 
     def _decline_compiling(self, first: Solution, solution: Solution) -> bool:

@@ -29,7 +29,12 @@ def leaves_stated(before: Solution, after: Solution) -> bool:
     return False
 
 
-def goes_beyond(before: Solution, after: Solution, day: date) -> bool:
+def is_small_step(before: Solution, after: Solution, start: Solution, day: date) -> bool:
+    """Whether a warning is worth this step. `start` is where a series of steps began, and `day` how far it may go."""
+    return not (newly_compiled(before, after) or leaves_stated(before, after) or _goes_beyond(start, after, day))
+
+
+def _goes_beyond(before: Solution, after: Solution, day: date) -> bool:
     """Whether a package moves back to a release that a newer one had replaced by that day."""
     for name in moved_back(before, after):
         domain = after.problem.domain(name)

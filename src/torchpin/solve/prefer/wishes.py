@@ -8,7 +8,7 @@ from typing import NamedTuple
 from torchpin.model.errors import IndexUnavailable, Undecided
 from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.release import days_between
-from torchpin.solve.prefer.steps_back import goes_beyond, leaves_stated, moved_back, newly_compiled
+from torchpin.solve.prefer.steps_back import is_small_step, leaves_stated, moved_back, newly_compiled
 from torchpin.solve.search.clauses import Avoided
 from torchpin.solve.search.domain import ANY_BUILD, newest
 from torchpin.solve.search.goal import Goal
@@ -53,9 +53,7 @@ def avoid_recent(solution: Solution, wishes: Sequence[Incompatibility], day: dat
         attempt = try_search(solution, goal) if wish.holds(solution.pins) else None
         if attempt and wish.upwards_only and any(moved_back(solution, attempt)):
             continue
-        if attempt and not (
-            newly_compiled(solution, attempt) or leaves_stated(solution, attempt) or goes_beyond(first, attempt, day)
-        ):
+        if attempt and is_small_step(solution, attempt, first, day):
             solution = attempt
     return solution
 
