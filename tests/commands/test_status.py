@@ -14,12 +14,12 @@ def tell(status, level, text):
 def test_a_terminal_has_one_line_that_is_rewritten_and_erased(capsys, monkeypatch):
     monkeypatch.setenv("COLUMNS", "30")
     status = Status(live=True, verbose=False)
-    status.count(3)
+    status.count_fetch()
     tell(status, logging.INFO, "Reading a\x1b[2J" + "a" * 40)
     tell(status, logging.WARNING, "Downloading much.")
     status.stop()
-    status.count(4)
-    lines = ["", "Reading indexes (3 fetched)", "Reading a [2J" + "a" * 16, "Downloading much.\n", ""]
+    status.count_fetch()
+    lines = ["", "Reading indexes (1 fetched)", "Reading a [2J" + "a" * 16, "Downloading much.\n", ""]
     assert capsys.readouterr().err.split(ERASE_LINE) == lines
 
 

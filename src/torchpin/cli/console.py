@@ -82,7 +82,7 @@ def progress(workspace: "Workspace", *, quiet: bool = False, verbose: bool = Fal
     logger.addHandler(status)
     # A warning announces a large download.
     logger.setLevel(logging.DEBUG if verbose else logging.WARNING if quiet else logging.INFO)
-    workspace.on_progress = None if quiet or verbose else status.count
+    workspace.on_progress = None if quiet or verbose else status.count_fetch
     try:
         yield
     finally:

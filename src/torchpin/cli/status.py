@@ -30,11 +30,11 @@ class Status(logging.Handler):
         self._doing = one_line(record.getMessage())
         self._show()
 
-    def count(self, fetched: int) -> None:
+    def count_fetch(self) -> None:
         """Safe to call from any thread."""
         self.acquire()
         try:
-            self._fetched = fetched
+            self._fetched += 1
             self._show()
         finally:
             self.release()

@@ -58,7 +58,7 @@ class Workspace:
         self.settings = settings
         self._project = project
         self.within = within
-        self.on_progress: Callable[[int], None] | None = None
+        self.on_progress: Callable[[], None] | None = None
         self.cache = Cache()
         self._config = configured_indexes()
         machine = self._config.connection

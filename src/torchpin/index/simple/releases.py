@@ -30,20 +30,19 @@ THREADS = 32
 
 
 class TargetIndex:
-    """Implements model.ports.Index. `on_progress` gets the number of fetches so far, on any thread."""
+    """Implements model.ports.Index. `on_progress` is called after each fetch, on any thread."""
 
     def __init__(
         self,
         packages: PackageIndex,
         target: Target,
         as_of: str | None = None,
-        on_progress: Callable[[int], None] | None = None,
+        on_progress: Callable[[], None] | None = None,
     ) -> None:
         self.packages = packages
         self.target = target
         self.as_of = as_of
         self._on_progress = on_progress
-        self._fetches = itertools.count(1)
         cutoff = cutoff_time(as_of)
         self._settled = datetime.fromisoformat(f"{cutoff}Z").timestamp() if cutoff else None
         self._metadata_scope = f"{__version__} {target.python} {target.platform} {target.macos}"
@@ -216,7 +215,7 @@ class TargetIndex:
 
     def _count_fetch(self) -> None:
         if report := self._on_progress:
-            report(next(self._fetches))
+            report()
 
 
 def _metadata_identity(release: Release) -> str:
