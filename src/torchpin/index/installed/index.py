@@ -89,7 +89,7 @@ class Installed:
         record = self._layout.records.get(name)
         filename = f"{name.replace('-', '_')}-{version}-{record.tag if record else 'py3-none-any'}.whl"
         file = DistFile(filename, f"installed:{name}?{self._layout.archives[name].stamp}")
-        return Release(name, version, file, installed=True)
+        return Release(name, version, file, build=catalogue.labelled_build(name, version), installed=True)
 
     def _with_build(self, release: Release) -> Release:
         name, label = release.name, release.version.local or ""
