@@ -33,6 +33,7 @@ DOWNLOAD_LIMIT = 400 << 20
 _LIBRARY = re.compile(r"torch(?:/lib|\.libs)/[^/]+\.(?:so(?:\.[\d.]+)?|dll)")
 _OWN = re.compile(r"(?:lib)?(?:torch|c10)")
 _FOR_GPUS = re.compile(r"cuda|nvshmem")
+_CUDA_NAME = re.compile(r"_ZNK?2at4cuda|THC")  # torch 1.4 has one library for both
 # torch loads these as it is imported, with all that they need.
 _ROOTS = re.compile(r"libtorch_(?:python|global_deps)\.so|.*\.dll")
 
@@ -96,7 +97,8 @@ class Table:
         abi = "msvc" if platform.startswith("windows") else "pre-cxx11"
         for name in filter(_OWN.match, libraries):
             for symbol in filter(in_scope, libraries[name].exports):
-                self._holders[hash_of(symbol)] |= bit if _FOR_GPUS.search(name) else bit | 1
+                is_for_gpus = _FOR_GPUS.search(name) or (name == "libtorch.so" and _CUDA_NAME.match(symbol))
+                self._holders[hash_of(symbol)] |= bit if is_for_gpus else bit | 1
                 if symbol.startswith("_ZN3c105Error") and "__cxx11" in symbol:
                     abi = "cxx11"
         row = [
