@@ -9,27 +9,24 @@ from typing import TypeVar
 from msgspec import DecodeError, Struct, field, msgpack
 
 from torchpin.linkcheck.nodes import Code
+from torchpin.linkcheck.read.encoded import UNENCODABLE, as_function, encoded
 from torchpin.linkcheck.read.summary import Summary, lower_function, summarise
 from torchpin.linkcheck.read.syntax import Feature, features
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-_FUNCTIONS_KEPT = 3000  # decoded, which takes ten times the memory
 _FILES_KEPT = 64  # decoded, and split into lines
 
 
 class _Parsed(Struct, array_like=True):
     summary: dict[None, Summary | None] = field(default_factory=dict)  # empty until it is asked for
-    functions: dict[int, bytes] = field(default_factory=dict)  # by first line, each an encoded `Code | None`
+    functions: dict[int, bytes | Code | None] = field(default_factory=dict)  # by first line
     features: dict[tuple[int, ...], tuple[Feature, ...]] = field(default_factory=dict)  # by Python version
     attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the variable that has them
 
 
 _DECODER = msgpack.Decoder(_Parsed)
-_UNENCODABLE = (RecursionError, UnicodeError)  # nested too deeply, or a string with a lone surrogate
-
-_decoded_function: Callable[[bytes], Code | None] = lru_cache(_FUNCTIONS_KEPT)(msgpack.Decoder(Code | None).decode)
 
 
 @lru_cache(_FILES_KEPT)
@@ -51,7 +48,6 @@ class Source:
         self.changed = False
         self._read = read
         self._parsed = _Parsed()
-        self._unencodable: dict[int, Code | None] = {}
         with suppress(DecodeError, UnicodeError):  # a damaged cache entry counts as none
             self._parsed = _DECODER.decode(stored or b"")
 
@@ -64,17 +60,12 @@ class Source:
         return self._once(self._parsed.summary, None, lambda text: summarise(text, stub=self.path.endswith(".pyi")))
 
     def function(self, first: int, last: int) -> Code | None:
-        if encoded := self._parsed.functions.get(first):
-            return _decoded_function(encoded)
-        if first in self._unencodable or (lines := _lines(self._read)) is None:
-            return self._unencodable.get(first)
-        code = lower_function(lines, first, last)
-        try:
-            self._parsed.functions[first] = msgpack.encode(code)
-            self.changed = True
-        except _UNENCODABLE:
-            self._unencodable[first] = code
-        return code
+        def lower(_: str) -> bytes | Code | None:
+            code = lower_function(self.lines, first, last)
+            return code and encoded(code)
+
+        known = self._parsed.functions
+        return as_function(known.get(first) or self._once(known, first, lower))
 
     def features(self, python: tuple[int, ...]) -> tuple[Feature, ...]:
         return self._once(self._parsed.features, python, lambda text: features(text, python)) or ()
@@ -97,7 +88,7 @@ class Source:
     def dump(self) -> bytes | None:
         try:
             return msgpack.encode(self._parsed)
-        except _UNENCODABLE:
+        except UNENCODABLE:
             return None
 
     def _once(self, known: dict[K, V], key: K, work: Callable[[str], V]) -> V | None:

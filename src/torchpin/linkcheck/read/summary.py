@@ -8,6 +8,7 @@ from importlib.util import decode_source
 from msgspec import Struct
 
 from torchpin.linkcheck.nodes import Block, Code
+from torchpin.linkcheck.read.encoded import as_block, encoded
 from torchpin.linkcheck.read.lower import Lowering, dotted
 from torchpin.linkcheck.read.skeleton import without_bodies
 from torchpin.parsing.tree import UNPARSABLE, parse_any_version
@@ -35,7 +36,7 @@ class Link(Struct, frozen=True, array_like=True):
 
 
 class Summary(Struct, frozen=True, array_like=True):
-    body: Block
+    encoded_body: bytes | Block
     names: frozenset[str]  # bound anywhere at the top level, for type checkers too
     stars: tuple[tuple[int, str], ...]  # `import *` at run time
     links: dict[str, Link]  # imports that only a type checker follows
@@ -46,6 +47,11 @@ class Summary(Struct, frozen=True, array_like=True):
     hooks_imports: bool  # touches sys.meta_path or __path__
     extends_path: bool  # touches sys.path
     reaches_callers: bool  # touches the globals of a calling frame
+
+    @property
+    def body(self) -> Block:
+        """Decoded at each use."""
+        return as_block(self.encoded_body)
 
 
 def decode(content: bytes) -> str | None:
@@ -82,7 +88,7 @@ def summarise(source: str, *, stub: bool = False) -> Summary | None:
         except UNPARSABLE:
             continue
         return Summary(
-            body,
+            encoded(body),
             frozenset(found.names),
             tuple(found.stars),
             found.links,

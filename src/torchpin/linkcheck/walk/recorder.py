@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import posixpath
 from array import array
-from collections import defaultdict
-from functools import partial
+from collections import defaultdict, deque
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 from torchpin.linkcheck import nodes, tables
@@ -32,7 +32,7 @@ class _Reach(NamedTuple):
     opt_in: bool = False
 
     def then(self, further: _Reach) -> _Reach:
-        return _Reach(
+        return _shared_reach(
             min(self.certainty, further.certainty),
             self.caught | further.caught,
             self.side or further.side,
@@ -52,6 +52,10 @@ class _Reach(NamedTuple):
 
 
 _ALWAYS = _Reach(SURE)
+
+# Few differ, so equal ones are one object.
+_shared_reach = cache(_Reach)
+_shared_shape = lru_cache(10_000)(CallShape)
 
 
 class Recorder:
@@ -116,13 +120,14 @@ class Recorder:
             self._strings[node.value, None].append(self._place(frame, frame.line))
 
     def mentions(self) -> MentionIndex:
+        """Call it once, when the walk is over: it frees the notes as it files them."""
         reaches = self._reaches()
         contexts: dict[Context, int] = {}
-        at_site: list[list[int]] = []
+        at_site: list[tuple[int, ...]] = []
         for module, first, certainty, caught, opt_in in self._sites:
             ways = (outer.then(_Reach(certainty, caught, opt_in=opt_in)) for outer in reaches[module, first])
             here = [way.in_file(module.source.path) for way in ways] if module.source else []
-            at_site.append([contexts.setdefault(context, len(contexts)) for context in here])
+            at_site.append(tuple([contexts.setdefault(context, len(contexts)) for context in here]))
         numbered = tuple(contexts)
         imports = (
             Mention(kind, text, path, place % _LINES, certainty, side, caught, None, opt_in)
@@ -135,15 +140,16 @@ class Recorder:
     def _reaches(self) -> dict[_Body, list[_Reach]]:
         """For each body, the ways in which it is reached, less those that another covers."""
         found: dict[_Body, list[_Reach]] = defaultdict(list)
-        pending = list(self._starts)
-        for body, reach in pending:
+        pending = deque(self._starts)
+        while pending:
+            body, reach = pending.popleft()
             if not any(known.covers(reach) for known in found[body]):
                 found[body] = [*(known for known in found[body] if not reach.covers(known)), reach]
-                pending += ((callee, reach.then(step)) for callee, step in self._leads_to[body])
+                pending += ((callee, reach.then(step)) for callee, step in self._leads_to.get(body, ()))
                 # A function that is defined may be called in ways that the walk cannot follow.
-                for function in self._defines[body]:
+                for function in self._defines.get(body, ()):
                     pending.append(
-                        (function, _Reach(MAYBE, self._always_caught.get(function, frozenset()), reach.side))
+                        (function, _shared_reach(MAYBE, self._always_caught.get(function, frozenset()), reach.side))
                     )
         return found
 
@@ -157,7 +163,7 @@ class Recorder:
         self._names[taken, None].append(place)
         # If the import may fail, so that a fallback binds the name, its uses are as safe as the import.
         fallback = frozenset({"ImportError"} if catches(frame.caught, "ImportError") else ())
-        meaning = origin, _Reach(frame.level, fallback)
+        meaning = origin, _shared_reach(frame.level, fallback)
         self._imported[frame.module].setdefault(bound, {})[meaning] = None
         self._imported_anywhere[bound][meaning] = None
 
@@ -168,7 +174,8 @@ class Recorder:
             if "action" in keywords:
                 self._switches.update(_switch_declared(node))
         positional = len([each for each in node.positional if type(each) is not nodes.Starred])
-        self._name(frame, node.callee, node.line, CallShape(positional, keywords, len(keywords) < len(node.keywords)))
+        shape = _shared_shape(positional, keywords, len(keywords) < len(node.keywords))
+        self._name(frame, node.callee, node.line, shape)
         for keyword in keywords:
             self._note(frame, keyword, node.line)
 
@@ -207,7 +214,7 @@ class Recorder:
         return self._sites.setdefault(site, len(self._sites)) * _LINES + line
 
 
-def _by_text(notes: _Notes, at_site: list[list[int]]) -> dict[str, bytes]:
+def _by_text(notes: _Notes, at_site: list[tuple[int, ...]]) -> dict[str, bytes]:
     """`at_site` has the numbers of each site's contexts."""
     calls = defaultdict(list)
     for text, call in notes:
@@ -216,7 +223,7 @@ def _by_text(notes: _Notes, at_site: list[list[int]]) -> dict[str, bytes]:
     def places(noted: array[int]) -> list[Place]:
         return [(context, each % _LINES) for each in dict.fromkeys(noted) for context in at_site[each // _LINES]]
 
-    return {text: packed([(call, places(notes[text, call])) for call in calls[text]]) for text in calls}
+    return {text: packed([(call, places(notes.pop((text, call)))) for call in calls[text]]) for text in calls}
 
 
 def _is_the_projects(frame: Frame, module: str) -> bool:
@@ -240,7 +247,7 @@ def _switch_declared(call: nodes.Call) -> list[str]:
 
 
 def _reach(frame: Frame) -> _Reach:
-    return _Reach(frame.level, frame.caught, opt_in=frame.opt_in)
+    return _shared_reach(frame.level, frame.caught, False, frame.opt_in)
 
 
 def _body(code: Function | Module) -> _Body:
