@@ -19,8 +19,9 @@ _STALE_DAYS = 2 * 365
 def about_project(resolver: Resolver) -> Iterator[Finding]:
     yield from resolver.project.findings
     yield from resolver.workspace.code_findings
-    yield from _unread_files(resolver)
-    yield from unread_files(resolver.workspace.cache, resolver.workspace.code)
+    if resolver.workspace.code:
+        yield from _unread_files(resolver)
+        yield from unread_files(resolver.workspace.cache, resolver.workspace.code)
     for rule in resolver.knowledge.unconditional():
         yield replace(rule.finding, severity="warning") if rule.finding.severity == "error" else rule.finding
     for line in resolver.unchecked:

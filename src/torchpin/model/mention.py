@@ -46,7 +46,7 @@ class Mention(NamedTuple):
         return self.certainty == Certainty.SURE and not self.side
 
     def survives(self, exception: str) -> bool:
-        return catches(self.caught, exception)
+        return bool(self.caught) and catches(self.caught, exception)
 
 
 def catches(caught: Iterable[str], exception: str) -> bool:

@@ -43,7 +43,7 @@ def read_code(
     }
     size = 0
     for path in walk_code(root, report):
-        if path.relative_to(root).as_posix() in files:
+        if entries and path.relative_to(root).as_posix() in files:
             continue
         if len(files) >= MAX_SOURCE_FILES or size > MAX_SOURCE_BYTES:
             report(_cut_off(f"{MAX_SOURCE_FILES} source files or {MAX_SOURCE_BYTES // MEGABYTE} MB of code"))
@@ -125,11 +125,12 @@ def _read(path: Path, root: Path, report: Callable[[Finding], object], *, entry:
     if path.suffix == ".ipynb":
         unread: list[int] = []
         text = as_python(read_text(path, shown.as_posix(), MAX_GENERATED_BYTES), unread.append)
+        text = re.sub("\r\n?", "\n", text)
         if unread:
             report(_unread_cells(shown.as_posix(), unread))
     else:
         text = _source(path, shown.as_posix())
-    return SourceFile(shown.as_posix(), re.sub("\r\n?", "\n", text), side=_is_side(shown), entry=entry)
+    return SourceFile(shown.as_posix(), text, side=_is_side(shown), entry=entry)
 
 
 def _is_side(path: Path) -> bool:

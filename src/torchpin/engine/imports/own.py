@@ -14,7 +14,7 @@ from torchpin.model.errors import InputError
 from torchpin.model.project import SourceFile
 from torchpin.project.text_file import read_text
 
-_PATH_EDIT = re.compile(r"sys\.path\b|addsitedir")
+_SYS_PATH = re.compile(r"sys\.path\b")
 _BUILT_NAME = re.compile(r"""(?:Extension|setup)\(\s*(?:name\s*=\s*)?['"]([\w.-]+)['"]""")
 _SUBMODULE = re.compile(r"(?m)^\s*(path|url)\s*=\s*(\S.*?)(?:\.git)?/?\s*$")
 
@@ -76,7 +76,8 @@ class OwnModules:
     @cached_property
     def _path_edits(self) -> str:
         """The files that edit sys.path at all, since the folder's name is often put together on another line."""
-        return "\n".join(source.text for source in self._code if _PATH_EDIT.search(source.text))
+        texts = (source.text for source in self._code)
+        return "\n".join(text for text in texts if _SYS_PATH.search(text) or "addsitedir" in text)
 
     @cached_property
     def _built(self) -> set[str]:

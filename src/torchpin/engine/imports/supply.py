@@ -33,7 +33,7 @@ class ImportSupply:
     def requirements(self, pins: Mapping[str, Release]) -> list[ProjectRequirement]:
         """What to add to these pins, so that the imports that are sure to run will work."""
         lines: dict[str, ProjectRequirement] = {}
-        for use in self._imports:
+        for use in self.reached:
             if use.needed and not self._is_named(use.module, pins) and not self._own_submodule(use):
                 package = self._package_for(use.module)
                 if package and self._can_add(package) and not self._is_in_files(use.module, pins):
@@ -43,7 +43,7 @@ class ImportSupply:
     def absent(self, pins: Mapping[str, Release], opaque: Collection[str] = ()) -> Iterator[Absent]:
         """One for each top-level module, at the place that needs it most. `opaque` is there too, but unreadable."""
         seen, names = set(), {*pins, *opaque}
-        for use in self._imports:
+        for use in self.reached:
             top = use.module.partition(".")[0]
             if top not in seen and not self._is_named(use.module, names) and not self._is_in_files(use.module, pins):
                 seen.add(top)
@@ -55,7 +55,7 @@ class ImportSupply:
         return self._own.has(module, importer) or self._is_named(module, ())
 
     @cached_property
-    def _imports(self) -> list[ProjectImport]:
+    def reached(self) -> list[ProjectImport]:
         return reached_imports(self._resolver.workspace, self._resolver.target)
 
     @cached_property

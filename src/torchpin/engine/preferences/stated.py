@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from torchpin.engine.imports.reached import reached_imports
 from torchpin.index.torch.catalogue import TORCH
 from torchpin.linkcheck.popular import possible_suppliers
 from torchpin.linkcheck.tables import is_installer_tool
@@ -54,7 +53,7 @@ def stated_additions(resolver: "Resolver") -> dict[ProjectRequirement, bool]:
     own = {canonicalize_name(p.removesuffix(".py")) for file in resolver.workspace.code for p in file.path.split("/")}
     found: dict[str, tuple[Statement, bool]] = {}
     main_code = {file.path for file in resolver.workspace.code if not file.side}
-    for use in reached_imports(resolver.workspace, resolver.target):
+    for use in resolver.imports.reached:
         known = possible_suppliers(use.module)
         names = known or (canonicalize_name(use.module.partition(".")[0]),)
         if listed.isdisjoint(names) and (

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from torchpin.files import MEGABYTE, read_bytes
 from torchpin.model.errors import InputError
@@ -65,12 +65,12 @@ def unread_dependency_files(project: Project, code: Sequence[SourceFile]) -> lis
 def _code_folders(root: Path, code: Sequence[SourceFile]) -> tuple[list[Path], list[Path]]:
     """The root and the folders that hold much of the code; then the others that hold any."""
     sources = [file for file in code if file.entry] or [file for file in code if not file.side]
-    paths = [PurePosixPath(file.path) for file in sources]
-    counts = Counter(folder for path in paths if not path.is_absolute() for folder in path.parents[:-1])
-    folders = [(folder, count) for folder, count in counts.most_common() if all(map(is_searched, folder.parts))]
-    main = [root / folder for folder, count in folders if count >= _MAIN_SHARE * len(paths)]
-    others = sorted((folder for folder, _ in folders if root / folder not in main), key=lambda f: (len(f.parts), f))
-    return [root, *main], [root / folder for folder in others[:200]]
+    paths = [tuple(file.path.split("/")) for file in sources if not file.path.startswith("/")]
+    counts = Counter(path[:depth] for path in paths for depth in range(len(path) - 1, 0, -1))
+    folders = [folder for folder, _ in counts.most_common() if all(map(is_searched, folder))]
+    main = [folder for folder in folders if counts[folder] >= _MAIN_SHARE * len(sources)]
+    others = sorted((folder for folder in folders if folder not in main), key=lambda folder: (len(folder), folder))
+    return [root, *(root.joinpath(*folder) for folder in main)], [root.joinpath(*folder) for folder in others[:200]]
 
 
 def _about(path: Path, project: Project, scope: ReadScope) -> list[Statement]:
