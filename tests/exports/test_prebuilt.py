@@ -1,6 +1,7 @@
 """Prebuilt wheels are really installed, from a loopback server that stands in for their makers."""
 
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +92,13 @@ def test_install_compiles_only_if_the_wheel_cannot_be_had(world, makers, monkeyp
     world.write("requirements.txt", "torch\nflash-attn\n")
     run(["install", *world.arguments(*CU118)[1:], "--venv", str(world.environment)])
     assert world.installed()["flash-attn"] == origin
+
+
+def test_a_uv_project_is_given_the_page_in_commands_only(managed):
+    managed.publish_torch("2.12.0", builds=("cpu",))
+    managed.index.add("torch-scatter", "2.1.2", tags=(), sdist=True)
+    managed.start("uv", "torch", "torch-scatter")
+    commands = managed.json("advise --fix --cpu")["install"]
+    page = "--find-links https://data.pyg.org/whl/torch-2.12.0+cpu.html"
+    assert any(command.startswith("uv pip install") and page in command for command in commands)
+    assert "uv sync" not in commands and "data.pyg.org" not in Path("pyproject.toml").read_text()
