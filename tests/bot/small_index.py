@@ -37,10 +37,11 @@ def stock(server):
     vision_files = {
         f"torchvision/{path}.py": anything for path in ("__init__", "models/__init__", "models/segmentation")
     }
+    server.add("numpy", "1.18.0", uploaded="2019-12-22")
     for version, (vision, date) in TORCH.items():
         python = "cp37-cp37m" if version.startswith("1.") else "cp311-cp311"
         shared = {"uploaded": date, "tags": [f"{python}-manylinux1_x86_64"]}
-        server.add("torch", version, files={"torch/__init__.py": anything}, **shared)
+        server.add("torch", version, ["numpy"], files={"torch/__init__.py": anything}, **shared)
         server.add("torchvision", vision, requires=[f"torch=={version}"], files=vision_files, **shared)
     for name, version, date, requires, code in OTHERS:
         server.add(name, version, uploaded=date, requires=requires, files={f"{name}/__init__.py": code})
