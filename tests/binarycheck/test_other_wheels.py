@@ -117,7 +117,7 @@ def test_an_executable_stack_fails_from_glibc_2_41(compiled, ask, glibc, expecte
 
 
 def test_a_large_library_of_a_dependency_is_called_unchecked_and_only_its_first_page_is_fetched(index, compiled, ask):
-    filler = random.Random(0).randbytes(3 << 20)
+    filler = random.Random(0).randbytes(5 << 20)
     compiled("big", "1", {"_C.so": elf(needed=["libGL.so.1"], executable_stack=True, sections={".fill": filler})})
     index.add("app", "1", ["big"], files={"app.py": "import big\n"})
     result = ask("advise", ["app"], "import app")

@@ -7,7 +7,7 @@ from torchpin.binarycheck import sonames
 from torchpin.binarycheck.wheel import LARGEST_WHOLE, Wheel
 
 # Bytes of a release, unpacked.
-GLANCE = 2 << 20  # for one that came along with others
+GLANCE = 4 << 20  # for one that came along with others
 LOOK = 32 << 20  # for one that the project names
 STUDY = LARGEST_WHOLE  # for one that is built against torch, or may be built for NumPy 1
 
