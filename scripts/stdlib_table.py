@@ -44,6 +44,8 @@ BUILD_DEPENDENT = {
     *("curses", "errno", "fcntl", "mmap", "os", "posix", "readline", "resource", "select", "signal", "socket"),
     *("sqlite3", "ssl", "sys", "syslog", "termios", "time", "tty", "ctypes", "locale", "pyexpat", "hashlib"),
 }
+# But every build of a version has these of their names, or none does.
+IN_EVERY_BUILD = {"locale.format", "ssl.match_hostname", "ssl.wrap_socket", "sys.setcheckinterval", "time.clock"}
 
 
 def survey(python: str, asked: dict[str, list[str]]) -> dict:
@@ -84,7 +86,7 @@ def main(pythons: list[str]) -> None:
     lines += ["", "# Only the names that some version of their module lacks.", "[names]"]
     for module, names in sorted(asked.items()):
         if module.partition(".")[0] in BUILD_DEPENDENT:
-            continue
+            names = [name for name in names if f"{module}.{name}" in IN_EVERY_BUILD]
         having = [found for found in surveys if module in found["names"]]
         by_span: dict[str, list[str]] = {}
         for name in names:
