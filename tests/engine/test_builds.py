@@ -121,6 +121,7 @@ def test_the_build_with_the_oldest_setuptools_comes_last(torchpin, index, projec
 
 UNBUILDABLE_ON_3_13 = [
     {"setup.py": "import imp"},
+    {"setup.py": "from old import VERSION", "old/__init__.py": "from ssl import wrap_socket"},
     {"setup.py": "import configparser\ndef read():\n configparser.SafeConfigParser()\nread()"},
     {"setup.py": "def version():\n exec(open('v.py').read())\n return locals()['v']\nsetup(version=version())"},
     {"setup.py": f"{SETUP}setup(use_2to3=True)"},
@@ -170,6 +171,14 @@ def test_a_placeholder_that_only_fails_is_passed_over(torchpin, index, project, 
     add_sdist(index, "old", "2.0", {"setup.py": script})
     project("old")
     assert advise(torchpin).pins == {"old": "1.0"}
+
+
+@pytest.mark.parametrize(("sdist", "code", "version"), [("1.0", "", "2.0"), ("1.1", "class Channel: ...", "1.1")])
+def test_an_sdist_is_stepped_back_to_only_for_a_name_that_it_shows(torchpin, index, project, sdist, code, version):
+    add_sdist(index, "old", sdist, {"setup.py": SETUP, "old/__init__.py": code})
+    index.add("old", "2.0", files={"old/__init__.py": ""})
+    project("old", main_py="from old import Channel")
+    assert advise(torchpin).pins == {"old": version}
 
 
 def test_a_pinned_release_that_cannot_be_built_has_ways_out_with_their_constraints(torchpin, index, project):

@@ -104,7 +104,11 @@ class RangeFinder:
         def lacks(position: int) -> bool:
             # A probe sees one package alone. If it cannot tell of the broken release, its like are taken as broken.
             answer = self._satisfies(releases[position], found.use)
-            return answer is False or (answer is None and (needs_proof or self._satisfies(provider, found.use) is None))
+            if answer is not None:
+                return not answer
+            # That a build might add the name to an sdist is no reason to move there.
+            is_sdist = (file := releases[position].file) is not None and not file.is_wheel
+            return needs_proof or is_sdist or self._satisfies(provider, found.use) is None
 
         # What was newest when the user was released very likely suits it.
         hint = _newest_by(releases, user) if user else None
