@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
+from itertools import islice
 from typing import NamedTuple
 
 from torchpin.binarycheck.gpu_code import DRIVER_ID
@@ -30,6 +31,7 @@ from torchpin.target.hardware.drivers import driver_upgrades
 
 _BUDGET = 20_000
 _MAX_WAYS = 4
+_MAX_PYTHONS_FOR_WHEELS = 3  # each is a whole search, and the answer stands without them
 
 log = logging.getLogger("torchpin")
 
@@ -127,13 +129,17 @@ def python_with_wheels(resolver: Resolver, resolution: Resolution) -> WayOut | N
     """An interpreter for which nothing needs compiling, not even the repairs that were declined for that reason."""
     solution, declined = resolution.solution, resolution.declined
     compiled = [release for release in solution.pins.values() if release.needs_compiling]
-    for target in _other_interpreters(resolver):
-        if all(might_have_wheel(resolver, release.name, target) for release in compiled):
-            other = resolver.on(target)
-            outcome = _attempt(other, replace(other.goal, avoid=declined))
-            if isinstance(outcome, Solution) and not _compiles(outcome):
-                message = f"Use Python {target.python_minor}, which has wheels for everything."
-                return WayOut(message, outcome.pins, python=target.python_minor, target=target)
+    hopeful = (
+        target
+        for target in _other_interpreters(resolver)
+        if all(might_have_wheel(resolver, release.name, target) for release in compiled)
+    )
+    for target in islice(hopeful, _MAX_PYTHONS_FOR_WHEELS):
+        other = resolver.on(target)
+        outcome = _attempt(other, replace(other.goal, avoid=declined))
+        if isinstance(outcome, Solution) and not _compiles(outcome):
+            message = f"Use Python {target.python_minor}, which has wheels for everything."
+            return WayOut(message, outcome.pins, python=target.python_minor, target=target)
     return None
 
 
