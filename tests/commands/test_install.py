@@ -32,6 +32,14 @@ def test_the_environment_is_made_tried_and_ready_to_activate(install):
     assert sorted(path.name for path in Path().iterdir()) == [".venv", "main.py", "requirements.txt"]
 
 
+def test_a_project_that_is_a_package_is_told_how_to_install_itself(install):
+    assert "itself" not in install().out
+    Path("requirements.txt").unlink()
+    Path("setup.py").write_text("from setuptools import setup\nsetup(name='paper', install_requires=['app'])\n")
+    result = install("--no-link-check")
+    assert "paper itself was not installed" in result.out and "pip install --no-deps -e ." in result.out
+
+
 def test_pip_stands_in_for_uv(install, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda name: None)
     result = install("--venv", "my env", "--format", "json")

@@ -1,6 +1,7 @@
 """The answers of diagnose and verify, for a terminal and as JSON."""
 
 from torchpin.model.diagnosis import Diagnosis, Fix, Trial, Verification
+from torchpin.report.install import project_steps
 from torchpin.report.json import SCHEMA, Json, advice_json, finding_json
 from torchpin.report.plain import command_line
 from torchpin.report.screen import Screen
@@ -39,6 +40,9 @@ def show_installation(screen: Screen, outcome: Verification, activate: str) -> N
     if _is_installed(outcome):
         screen.say("Activate the environment with:")
         screen.verbatim(f"  {activate}", "bold")
+        if (name := outcome.advice.project.name) and not project_steps(outcome.advice, ""):
+            screen.say(f"{name} itself was not installed. If its scripts cannot import it, run this in its folder:")
+            screen.verbatim("  pip install --no-deps -e .  # or uv pip install")
     else:
         screen.say("Once that is mended, run torchpin install again: it goes on from here.")
 
