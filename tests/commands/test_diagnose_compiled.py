@@ -187,3 +187,28 @@ def test_an_earlier_warning_does_not_pass_for_the_cause(diagnose):
 def test_a_path_from_the_log_stays_one_word_of_the_command(diagnose):
     answer = diagnose("ImportError: /a;b$c/x.so: cannot enable executable stack")
     assert answer["command"] == "patchelf --clear-execstack '/a;b$c/x.so'"
+
+
+def test_a_package_that_only_calls_the_gpu_code_is_not_blamed(diagnose, index):
+    index.add("transformers", "4.50.0")
+    log = frames("transformers/trainer.py") + NO_KERNEL + "torch==2.6.0\ntransformers==4.50.0\n"
+    answer = diagnose(log, "--gpu", "H100")
+    assert (answer["status"], answer["packages"], answer["fix"]) == ("possible", [], None)
+
+
+def test_the_frames_decide_between_two_packages_for_numpy_1(diagnose):
+    log = frames("shapely/__init__.py") + "AttributeError: _ARRAY_API not found"
+    answer = diagnose(log, "--offline", pins="numpy==2.1.0 opencv-python==4.8.1.78 shapely==2.0.1")
+    assert answer["packages"] == ["shapely", "numpy"]
+
+
+def test_a_companion_is_installed_again_in_torchs_build(diagnose):
+    log = "RuntimeError: operator torchvision::nms does not exist\ntorch==2.6.0+cpu\ntorchvision==0.21.0\n"
+    command = diagnose(log, "--offline")["command"]
+    assert "torch==2.6.0 torchvision --index-url" in command
+    assert command.endswith("/cpu")
+
+
+def test_a_dll_that_has_nothing_to_do_with_torch_is_not_explained(diagnose):
+    log = frames("yaml/a.py") + "ImportError: DLL load failed: The specified procedure could not be found."
+    assert diagnose(log)["status"] == "unknown"

@@ -83,3 +83,21 @@ def test_the_reason_outranks_the_error_that_wraps_it():
 @pytest.mark.parametrize("later", [f"{TRACEBACK}KeyError: 'a'", "KeyError: 'a'"])
 def test_a_warning_before_another_failure_is_not_fatal(later):
     assert not read(f"W dso_loader.cc:64] dlerror: libcudart.so.11.0: {NO_FILE}\n{later}").is_fatal
+
+
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        (f"(EngineCore pid=1) ImportError: libcudart.so.13: {NO_FILE}", "RuntimeError: Engine core startup failed."),
+        (f"[rank0]: OSError: libcudnn.so.8: {NO_FILE}", "torch.distributed.elastic.ChildFailedError: train.py FAILED"),
+        ("AttributeError: _ARRAY_API not found", "ImportError: numpy.core.multiarray failed to import"),
+        ("UserWarning: The NVIDIA driver on your system is too old", "RuntimeError: No CUDA GPUs are available"),
+    ],
+)
+def test_a_later_error_that_follows_from_it_leaves_it_fatal(first, last):
+    assert read(f"{first}\n{TRACEBACK}{last}").is_fatal
+
+
+def test_versions_from_a_report_with_aligned_colons():
+    pasted = read_pasted("PyTorch version    : 2.9.1+cu128\n[pip3] torch==2.9.1\nvLLM Version       : 0.16.0\n")
+    assert {name: str(each) for name, each in pasted.versions.items()} == {"torch": "2.9.1+cu128", "vllm": "0.16.0"}

@@ -57,6 +57,8 @@ def diagnose(environment: TracebackEnvironment, pasted: Pasted) -> Diagnosis:
     from torchpin.commands.diagnose.compiled.explain import explain_compiled
 
     supported = [each for each in suspects if each.support > Support.MESSAGE and each.rule.id not in STAND_INS]
+    if symptom.kind == "numpy-1" and symptom.modules:  # every such package gives this message, so the frames decide
+        supported = [each for each in supported if set(each.rule.when.names[:1]) <= set(environment.in_frames)]
     if symptom.is_fatal and not supported and (found := explain_compiled(environment, pasted, symptom)):
         return found
     known = _by_rule_or_lookup(environment, pasted, supported or suspects)

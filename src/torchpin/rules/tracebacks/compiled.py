@@ -22,8 +22,8 @@ Kind = Literal[
     "other-torch",
 ]
 
-_FILE = r"(?P<file>[^\s'\"`(:]*\.(?:so(?:\.\d+)*|dylib))"
-_LIBRARY = r"(?:[^\s'\"{]*[/\\])?(?P<name>[\w+.-]+?\.(?:so(?:\.\d+)*|dll))"
+_FILE = r"(?P<file>[^\s'\"`(:\[{]*\.(?:so(?:\.\d+)*|dylib))"
+_LIBRARY = r"(?:[^\s'\"`(:\[{]*[/\\])?(?P<name>[\w+.-]+?\.(?:so(?:\.\d+)*|dll))"
 _FORMS: tuple[tuple[Kind, str], ...] = (
     ("no-kernel", r"no kernel image is available|(?:cudaErrorNoKernelImageForDevice|_NO_BINARY_FOR_GPU)\b"),
     ("no-kernel", r"hipErrorNoBinaryForGpu|(?:CUDA|HIP) error: invalid device function"),
@@ -63,7 +63,13 @@ _FORMS: tuple[tuple[Kind, str], ...] = (
 _VAGUE = "other-torch"
 _TRACEBACK = re.compile(r"Traceback \(most recent call")
 _CHAINED = re.compile(r"During handling of the above exception|was the direct cause of the following")
-_RAISED = re.compile(r"(?<![\w.])[A-Za-z][\w.]*(?:Error|Exception)(?:: \S|\()")
+_RAISED = re.compile(r"(?<![\w.])[A-Za-z][\w.]*(?:Error|Exception)(?:: |\()")
+# Later errors that only pass on an earlier one, from an import or another process.
+_PASSED_ON = re.compile(
+    r"(?i)failed to import|root cause|ChildFailedError|ProcessRaisedException|RayTaskError|CalledProcessError"
+    r"|(?:engine|worker)[\w ]{0,30}(?:failed|died|exited)"
+)
+_OF_THE_GPU = re.compile(r"(?i)(?:Error|Exception): .{0,200}?(?:cuda|gpu|cudnn|cublas|nccl)")
 _REST_OF_SYMBOL = re.compile(r"(?:\n(?=\w*[\dE_])\w+(?=\n|$))*")  # where a terminal broke it over lines
 
 
@@ -93,14 +99,17 @@ def _matches(text: str) -> Iterator[tuple[Kind, re.Match[str]]]:
 
 
 def _weight(text: str, kind: Kind, match: re.Match[str]) -> tuple[bool, bool, int]:
-    return _is_fatal(text, match), kind != _VAGUE, match.end()
+    return _is_fatal(text, kind, match), kind != _VAGUE, match.end()
 
 
-def _is_fatal(text: str, match: re.Match[str]) -> bool:
+def _is_fatal(text: str, kind: Kind, match: re.Match[str]) -> bool:
     before, (_, _, after) = text[: match.start()].rpartition("\n")[2], text[match.end() :].partition("\n")
+    was_raised = bool(_RAISED.search(before))
+    if (was_raised and _PASSED_ON.search(after)) or (kind in ("no-kernel", "old-driver") and _OF_THE_GPU.search(after)):
+        return True
     if later := _TRACEBACK.search(after):
         return bool(_CHAINED.search(after, 0, later.start()))
-    return bool(_RAISED.search(before)) or not _RAISED.search(after)
+    return was_raised or not _RAISED.search(after)
 
 
 def _symptom(text: str, kind: Kind, match: re.Match[str]) -> Symptom:
@@ -116,5 +125,5 @@ def _symptom(text: str, kind: Kind, match: re.Match[str]) -> Symptom:
         name,
         groups.get("file") or "",
         modules_in_frames(text[headers[-1] if headers else 0 : end]),
-        _is_fatal(text, match),
+        _is_fatal(text, kind, match),
     )

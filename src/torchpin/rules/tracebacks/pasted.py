@@ -26,7 +26,7 @@ _PYTHON_IN_PATH = re.compile(r"python(3)\.?(\d\d?)(?:/|\.exe)", re.IGNORECASE)
 _PYTHON_STATED = re.compile(r"^\W{0,8}python(?: version)?\W{1,4}(3)\.(\d\d?)\b", re.IGNORECASE | re.MULTILINE)
 # Only whole lines count: a version inside a sentence is as often advice as fact.
 _VERSION_STATED = re.compile(
-    r"^(?:\[\w+\]|[-*>])?[ \t]*`?([A-Za-z][\w.-]*)`?(?: version(?: \(GPU\?\))?:?[ \t]*|==|:[ \t]+|[ \t]+)"
+    r"^(?:\[\w+\]|[-*>])?[ \t]*`?([A-Za-z][\w.-]*)`?(?: [Vv]ersion(?: \(GPU\?\))?(?:[ \t]*:)?[ \t]*|==|:[ \t]+|[ \t]+)"
     r"(\d+\.\d[\w.+!]*)[ \t]*(?:\(\w+\))?$",
     re.MULTILINE,
 )

@@ -19,6 +19,7 @@ from torchpin.model.diagnosis import Diagnosis, Fix
 from torchpin.model.errors import Undecided
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility, Term
+from torchpin.model.target import Target
 from torchpin.model.versions import Versions
 from torchpin.rules.tracebacks.compiled import Kind, Symptom
 from torchpin.rules.tracebacks.pasted import Pasted
@@ -82,11 +83,18 @@ def _case(environment: TracebackEnvironment, pasted: Pasted, symptom: Symptom) -
         pins=environment.pins or _pasted_pins(pasted),
     )
     case = Case(environment, symptom, pasted.text, is_whole)
-    # Where no GPU was named, the log or torch's own build shows that there is one, and a repair must keep to it.
-    shown = symptom.kind in ("no-kernel", "old-driver") or (symptom.kind == "cpu-torch" and target.accelerator != "cpu")
-    if target.accelerator in ("cpu", "unspecified") and target.system != "macos" and (shown or case.torch_cuda):
-        return replace(case, environment=replace(environment, target=replace(target, accelerator="cuda", gpu_count=1)))
-    return case
+    return replace(case, environment=replace(environment, target=_with_accelerator(case)))
+
+
+def _with_accelerator(case: Case) -> Target:
+    """Where no GPU was named, the log or torch's own build shows whether there is one, and a repair keeps to that."""
+    target, kind = case.target, case.symptom.kind
+    if target.accelerator not in ("cpu", "unspecified") or target.system == "macos":
+        return target
+    wants_gpu = kind in ("cpu-torch", "cpu-extension") and target.accelerator != "cpu"
+    if wants_gpu or kind in ("no-kernel", "old-driver") or case.torch_cuda:
+        return replace(target, accelerator="cuda", gpu_count=1)
+    return replace(target, accelerator="cpu") if case.torch and case.torch.build == "cpu" else target
 
 
 def _pasted_pins(pasted: Pasted) -> dict[str, Version]:

@@ -1,27 +1,24 @@
 """An extension that was compiled for another torch, or another NumPy."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-
-from packaging.version import Version
 
 from torchpin.binarycheck import exports, sonames
 from torchpin.binarycheck.torch_side import TorchSide
 from torchpin.binarycheck.wheel import Wheel
 from torchpin.binarycheck.wording import readable
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search, as_happened
-from torchpin.index.narrowed import identify
+from torchpin.commands.diagnose.compiled.installs import (
+    is_compiled_on_install,
+    is_fixed,
+    makers_wheel,
+    rebuild,
+    with_its_torch,
+)
 from torchpin.index.torch.catalogue import TORCH, is_family
-from torchpin.model.diagnosis import Fix
-from torchpin.model.errors import Undecided
 from torchpin.model.incompatibility import Term
 from torchpin.model.release import Release
-from torchpin.model.versions import Versions
-from torchpin.report.plain import command_line
-from torchpin.target import prebuilt
-from torchpin.target.compiled import build_steps
+from torchpin.model.versions import ANY, Versions
 from torchpin.text import listed
 
 NUMPY = "numpy"
@@ -56,11 +53,14 @@ def torch_library(case: Case) -> Cause:
 def other_torch(case: Case) -> Cause | None:
     """The log gives no reason. None if it may as well be about code that has nothing to do with torch's version."""
     if seen := case.seen("symbol", "torch-library", "cuda", "driver", "glibc", "stack"):
-        return Cause(as_happened(seen), rebuild(case.blaming(seen)), Search(case.target, seen=seen))
-    if not case.extension:
+        case = case.blaming(seen)
+        return Cause(as_happened(seen), rebuild(case) or with_its_torch(case), Search(case.target, seen=seen))
+    name = case.extension
+    is_torchs_message = "procedure" not in case.symptom.line and "WinError" not in case.symptom.line
+    if not (name and (is_torchs_message or is_family(name) or is_compiled_on_install(case, name))):
         return None
     cause = _for_another_torch(case, "binary-symbol", f" than {case.named(TORCH)}" if case.torch else "")
-    return cause._replace(is_sure=is_family(case.culprit or ""))
+    return cause._replace(is_sure=is_family(name))
 
 
 def numpy_1(case: Case) -> Cause:
@@ -87,49 +87,27 @@ def old_numpy(case: Case) -> Cause:
     return Cause(finding, case.pip("--upgrade", "numpy<2" if numpy and numpy.major < 2 else NUMPY))
 
 
-def rebuild(case: Case, variables: Mapping[str, str] | None = None) -> Fix | None:
-    """Compiles the culprit against what is installed. None for a package that comes as a wheel, or from no index."""
-    name, version = case.culprit, case.version(case.culprit)
-    if not (name and _is_compiled_on_install(case, name)):
-        return None
-    forcing = prebuilt.makers_of(name).get("force_build")
-    settings = {**(variables or {}), **({forcing: "TRUE"} if forcing else {})}
-    windows = case.environment.windows
-    lines = (
-        f'set "{key}={value}"' if windows else command_line(["export", f"{key}={value}"])
-        for key, value in settings.items()
-    )
-    flags = "--force-reinstall", "--no-deps", "--no-build-isolation", "--no-cache-dir", "--no-binary", name
-    return replace(case.pip(*flags, f"{name}=={version.public}" if version else name), before=tuple(lines))
-
-
 def _for_another_torch(case: Case, id: str, reason: str, details: Sequence[str] = ()) -> Cause:
-    seen = (
-        None if case.culprit and _is_compiled_on_install(case, case.culprit) else case.seen("symbol", "torch-library")
-    )
+    has_no_wheel = case.culprit and is_compiled_on_install(case, case.culprit)
+    seen = None if has_no_wheel else case.seen("symbol", "torch-library")
     case = case.blaming(seen)
     name, torch = case.culprit, case.torch
     ways = [] if torch else [GIVE_VERSIONS]
     fix = makers_wheel(case) or rebuild(case)
     if "torch_extensions/" in case.symptom.file:
         ways.insert(0, f"Delete {case.symptom.file.rpartition('/')[0]}, and torch compiles it again.")
-    elif name is None or _is_fixed(case, name):
+    elif name is None or is_fixed(case, name):
         ways.insert(0, "Delete its build folder, and install it again from its source with --no-build-isolation.")
     finding = case.finding(
         id, f"{case.subject} was compiled for another torch{reason}.", name, TORCH, details=details, ways=ways
     )
     if fix or name is None:
         return Cause(finding, fix)
-    search = None
-    if torch and case.version(name):
-        # Without a sight of its code, nothing says that another release is better, unless it names its torch.
-        avoid = (
-            [(Term(name), Term(TORCH, _without_it(case, torch)))]
-            if not is_family(name) and id == "binary-symbol"
-            else []
-        )
-        search = Search(case.target, avoid, seen)
-    return Cause(finding, None if _is_fixed(case, name) else case.pip("--upgrade", TORCH, name), search)
+    if not (torch and case.version(name)):
+        return Cause(finding, with_its_torch(case))
+    # Without a sight of its code, nothing says that another release is better, unless it names its torch.
+    avoid = [] if is_family(name) else [(Term(name), Term(TORCH, _without_it(case, torch)))]
+    return Cause(finding, with_its_torch(case), Search(case.target, avoid, seen))
 
 
 def _mixed_files(case: Case, need: str) -> Cause:
@@ -167,40 +145,8 @@ def _about_exporters(case: Case) -> Iterator[str]:
 
 
 def _without_it(case: Case, torch: Release) -> Versions:
-    having = exports.releases_exporting(case.symptom.name, case.target.platform)
-    lacking = [version for version in exports.releases_read(case.target.platform) if version not in (having or ())]
-    return (
-        Versions(" || ".join(f"=={version}" for version in (*lacking, torch.version.public))) if having else Versions()
-    )
-
-
-def makers_wheel(case: Case) -> Fix | None:
-    """That of the installed version, or else of the nearest one that has a wheel for this torch."""
-    name, own, torch = case.culprit, case.version(case.culprit), case.torch
-    if not (name and own and torch) or _is_checkout(case, name):
-        return None
-    versions = sorted(prebuilt.prebuilt_versions(name, torch, case.target))
-    version = next((each for each in versions if each >= Version(own.public)), versions[-1] if versions else None)
-    if not (version and (wheel := prebuilt.prebuilt_wheel(Release(name, version), torch, case.target))):
-        return None
-    wanted = (f"{name}=={version}", "--find-links", wheel.url) if wheel.is_page else (wheel.url,)
-    return case.pip("--force-reinstall", "--no-deps", *wanted)
-
-
-def _is_compiled_on_install(case: Case, name: str) -> bool:
-    version = Version((case.version(name) or Version("0")).public)
-    if prebuilt.has_wheels_by_torch(name) or build_steps({name: Release(name, version)}, case.target):
-        return not _is_checkout(case, name)
-    with suppress(Undecided):
-        if case.version(name) and not _is_fixed(case, name):
-            file = identify(case.environment.workspace.index(case.target), name, version).file
-            return file is not None and not file.is_wheel
-    return False
-
-
-def _is_fixed(case: Case, name: str) -> bool:
-    return case.disk is not None and case.disk.is_fixed(name)
-
-
-def _is_checkout(case: Case, name: str) -> bool:
-    return case.disk is not None and case.disk.is_checkout(name)
+    """Every release, where none is known to have what is missing."""
+    if not (having := exports.releases_exporting(case.symptom.name, case.target.platform)):
+        return ANY
+    lacking = [version for version in exports.releases_read(case.target.platform) if version not in having]
+    return Versions(" || ".join(f"=={version}" for version in (*lacking, torch.version.public)))

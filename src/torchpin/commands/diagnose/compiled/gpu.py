@@ -7,10 +7,9 @@ from packaging.version import Version
 
 from torchpin.binarycheck.gpu_code import MissingGpuCode
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search, as_happened
-from torchpin.commands.diagnose.compiled.extensions import makers_wheel, rebuild
+from torchpin.commands.diagnose.compiled.installs import from_torch_index, has_compiled_code, makers_wheel, rebuild
 from torchpin.index.torch import catalogue
 from torchpin.index.torch.catalogue import TORCH
-from torchpin.index.torch.family import BUILTIN, LIVE_TORCH_INDEX, OFF
 from torchpin.model.diagnosis import Fix
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.release import Release
@@ -22,7 +21,6 @@ from torchpin.target.hardware.data import numbers
 from torchpin.target.hardware.drivers import driver_runs
 from torchpin.target.hardware.gpus import gpu_label, is_amd
 from torchpin.target.hardware.logs import code_in_log, gpus_warned_of
-from torchpin.text import redact
 
 _GIVE_MACHINE = "Give --gpu and --driver, or paste the output of nvidia-smi beside the error."
 
@@ -33,7 +31,9 @@ def no_kernel(case: Case) -> Cause:
     if not target.gpus:
         message = f"The GPU is one that {_either(case)} has no code for."
         ways = [_GIVE_MACHINE, *([] if torch else [GIVE_VERSIONS])]
-        return Cause(case.finding("gpu-no-code", message, TORCH, case.culprit, details=holds, ways=ways), is_sure=False)
+        return Cause(
+            case.finding("gpu-no-code", message, TORCH, _extension(case), details=holds, ways=ways), is_sure=False
+        )
     cuda = case.torch_cuda or target.cuda or "0"
     lacking = [gpu for gpu in target.gpus if code and not builds.code_runs(code, gpu.arch, cuda)]
     models = " or the ".join(map(gpu_label, lacking or target.gpus))
@@ -52,7 +52,7 @@ def old_driver(case: Case) -> Cause:
     driver = f"driver {target.driver}" if target.driver else f"a driver for CUDA {target.cuda}"
     runs = driver_runs(target, cuda) if cuda else None
     by_torch = "NVIDIA driver on your system" in case.symptom.line
-    if case.extension and not by_torch and runs is not False:
+    if not by_torch and runs is not False and _extension(case):
         seen = case.seen("driver")
         message = f"{case.subject} is built with a newer CUDA than {driver if target.cuda else 'the driver'} runs."
         ways = ["Upgrade the driver, or take a build of that package for an older CUDA."]
@@ -115,8 +115,12 @@ def cpu_extension(case: Case) -> Cause:
     return Cause(finding, makers_wheel(case) or rebuild(case, {"FORCE_CUDA": "1"}))
 
 
+def _extension(case: Case) -> str | None:
+    return case.extension if case.extension and has_compiled_code(case, case.extension) else None
+
+
 def _either(case: Case) -> str:
-    other = case.named(case.extension) if case.extension else "an extension"
+    other = case.named(name) if (name := _extension(case)) else "an extension"
     return f"{case.named(TORCH)} or {other}"
 
 
@@ -132,35 +136,37 @@ def _code(case: Case) -> Code:
 
 
 def _in_an_extension(case: Case, models: str, holds: list[str]) -> Cause:
-    if known := next(_known_to_lack_code(case), None):
+    extension = _extension(case)
+    if known := next(_known_to_lack_code(case, extension), None):
         finding = replace(known.finding, severity="error")
-        return Cause(finding, rebuild(case), Search(case.target, [known.terms]), is_sure=bool(case.extension))
-    subject = case.subject if case.extension else "An extension"
+        return Cause(
+            finding, rebuild(case) if extension else None, Search(case.target, [known.terms]), is_sure=bool(extension)
+        )
+    subject = case.subject if extension else "An extension"
     architectures = ";".join(gpu.arch for gpu in case.target.gpus)
     variable = "PYTORCH_ROCM_ARCH" if is_amd(case.target.gpus[0]) else "TORCH_CUDA_ARCH_LIST"
     ways = [f"Take a release that has code for this GPU, or compile it again with {variable}={architectures}."]
-    if not case.extension:
+    if not extension:
         ways.append("CUDA reports errors late: run with CUDA_LAUNCH_BLOCKING=1 to see whose frame it is.")
     message = f"{subject} has no code for the {models}, although torch has."
-    finding = case.finding("gpu-no-code", message, case.culprit, details=holds, ways=ways)
-    if not case.extension:
+    finding = case.finding("gpu-no-code", message, extension, details=holds, ways=ways)
+    if not extension:
         return Cause(finding, is_sure=False)
-    fix = rebuild(case, {variable: architectures}) or case.pip("--upgrade", case.extension)
+    fix = rebuild(case, {variable: architectures}) or case.pip("--upgrade", extension)
     return Cause(finding, fix)
 
 
-def _known_to_lack_code(case: Case) -> Iterator[Incompatibility]:
+def _known_to_lack_code(case: Case, extension: str | None) -> Iterator[Incompatibility]:
     """From the table of large wheels: the culprit's, or with none in the frames, any pin's."""
     pins = {name: Release(name, version) for name, version in case.environment.pins.items()}
     pins |= {TORCH: case.torch} if case.torch else {}
     table = MissingGpuCode(case.target)
-    for name in [case.extension] if case.extension else sorted(pins):
+    for name in [extension] if extension else sorted(pins):
         yield from (known for known in table.about(name) if known.holds(pins))
 
 
 def _from_catalogue(case: Case, target: Target) -> Fix | None:
     """With no index: the build nearest to the installed version that is known to suit the machine."""
-    index = case.environment.workspace.torch_index
     python, own = "cp" + target.python_minor.replace(".", ""), case.version(TORCH)
     known = catalogue.gpu_code(target.platform)
     suiting = []
@@ -170,7 +176,7 @@ def _from_catalogue(case: Case, target: Target) -> Fix | None:
         is_the_same = case.torch and (version.public, row.folder) == (case.torch.version.public, case.torch.build)
         if code and fits and not is_the_same and not builds.rejection(target, row.folder, code.code):
             suiting.append((Version(version.public), row.folder, code.code))
-    if index == OFF or not suiting:
+    if not suiting:
         return None
     versions = sorted({version for version, _, _ in suiting})
     chosen = next((version for version in versions if own and version >= Version(own.base_version)), versions[-1])
@@ -178,6 +184,4 @@ def _from_catalogue(case: Case, target: Target) -> Fix | None:
         ((folder, code) for version, folder, code in suiting if version == chosen),
         key=lambda each: builds.preference(target, *each, on_pypi=False, hinted=False),
     )[0]
-    companions = [name for name in ("torchvision", "torchaudio") if case.version(name)]
-    root = LIVE_TORCH_INDEX if index in (None, BUILTIN) else redact(index or "").rstrip("/")
-    return case.pip("--force-reinstall", f"{TORCH}=={chosen}", *companions, "--index-url", f"{root}/{build}")
+    return from_torch_index(case, chosen, build)

@@ -13,7 +13,7 @@ from packaging.specifiers import SpecifierSet
 
 from torchpin.binarycheck import sonames
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search
-from torchpin.commands.diagnose.compiled.extensions import rebuild
+from torchpin.commands.diagnose.compiled.installs import rebuild
 from torchpin.database import SHIPPED_DATABASE
 from torchpin.index.narrowed import identify
 from torchpin.index.torch.catalogue import TORCH, is_family

@@ -7,7 +7,7 @@ from torchpin.binarycheck import sonames
 from torchpin.binarycheck.defects import GLIBC_WITHOUT_EXECUTABLE_STACKS
 from torchpin.binarycheck.wording import readable
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search
-from torchpin.commands.diagnose.compiled.extensions import rebuild
+from torchpin.commands.diagnose.compiled.installs import rebuild
 from torchpin.engine.builds.table import build_table
 from torchpin.model.diagnosis import Fix
 from torchpin.model.incompatibility import Term
