@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,17 +19,21 @@ class Cost(NamedTuple):
     memory: float  # bytes, of the largest process
     requests: float | None = None
     bytes: float | None = None
+    status: int | None = None  # of a single run; negative if it was stopped
 
 
 class RunFailed(Exception):
     pass
 
 
-def measure(command: Sequence[str], environ: Mapping[str, str], folder: Path, status: int, limit: float) -> Cost:
-    """Raises RunFailed unless the command ends with that status within `limit` seconds."""
+def measure(command: Sequence[str], environ: Mapping[str, str], folder: Path, status: int | None, limit: float) -> Cost:
+    """Raises RunFailed unless the command ends with that status within `limit` seconds.
+
+    With no `status` any ending will do, and a command that is stopped costs what it had used by then.
+    """
     log = folder / "output.log"
     with subprocess.Popen(
-        [*_LAUNCH, log, *command],
+        [*_LAUNCH, log, str(limit), *command],
         env=environ,
         cwd=folder,
         stdin=subprocess.DEVNULL,
@@ -36,20 +41,25 @@ def measure(command: Sequence[str], environ: Mapping[str, str], folder: Path, st
         process_group=0,
     ) as process:
         try:
-            report, _ = process.communicate(timeout=limit)
-        except subprocess.TimeoutExpired:
-            raise RunFailed(f"stopped after {limit:g} s") from None
+            report, _ = process.communicate()
         finally:
-            if process.returncode is None:
+            with suppress(ProcessLookupError, PermissionError):  # as a rule, nothing is left of the group
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
         raise RunFailed("could not be started")
-    ending, *cost = map(float, report.split())
-    output = " ".join(log.read_text(errors="replace").split())
-    if ending != status:
+    ending, wall, cpu, memory = map(float, report.split())
+    if status is not None and wall >= limit:
+        raise RunFailed(f"stopped after {limit:g} s")
+    if status not in (None, ending):
+        output = " ".join(log.read_text(errors="replace").split())
         raise RunFailed(f"exit status {ending:g}: {output[-300:]}")
-    return Cost(*cost)
+    return Cost(wall, cpu, memory, status=int(ending))
 
 
 def median(costs: Sequence[Cost]) -> Cost:
     return Cost(*(statistics.median(cost[field] for cost in costs) for field in range(3)))
+
+
+def total(costs: Sequence[Cost]) -> Cost:
+    """Of commands that ran one after another."""
+    return Cost(sum(cost.wall for cost in costs), sum(cost.cpu for cost in costs), max(cost.memory for cost in costs))

@@ -1,4 +1,4 @@
-"""Runs torchpin, uv and pip-compile side by side, and prints the medians and their ratios as Markdown.
+"""Runs torchpin beside uv, pip-compile or an earlier commit, and prints the medians and their ratios as Markdown.
 
 Example: python benchmarks/run.py warm cold-typical --repeat 5
 """
@@ -13,10 +13,10 @@ import tempfile
 from pathlib import Path
 
 import tools
-from measure import Cost, RunFailed, measure, median
-from rows import Row, Side, all_rows
+from measure import Cost, RunFailed, measure, median, total
+from rows import Row, Side, against, all_rows
 from servers import Relay
-from tables import Result, markdown
+from tables import Outcome, Result, markdown
 
 _WARM_RUNS_PER_REPEAT = 3
 
@@ -27,20 +27,20 @@ class Runner:
         self._options = options
         self._relay = Relay(options.index_url) if options.count else None
 
-    def costs(self, row: Row) -> list[Cost | str]:
+    def outcomes(self, row: Row) -> list[Outcome | str]:
         """Sides take turns, so that a change in the machine's load or the network falls on all alike."""
         folders = [self._home / f"side-{number}" for number in range(len(row.sides))]
-        samples: list[list[Cost]] = [[] for _ in row.sides]
+        samples: list[list[list[Cost]]] = [[] for _ in row.sides]
         traffic: list[tuple[int, ...]] = [() for _ in row.sides]
         failures: dict[int, str] = {}
-        for turn in range(self._options.repeat * (_WARM_RUNS_PER_REPEAT if row.warm else 1)):
+        for turn in range(1 if row.slow else self._options.repeat * (_WARM_RUNS_PER_REPEAT if row.warm else 1)):
             for number, (side, folder) in enumerate(zip(row.sides, folders, strict=True)):
                 if number in failures:
                     continue
                 url = side.index.url if side.index else self._options.index_url
                 try:
                     if turn == 0:
-                        traffic[number] = self._count(side, folder, warm=row.warm)
+                        traffic[number] = () if row.slow else self._count(side, folder, warm=row.warm)
                         if row.warm:
                             self._run(side, url, folder, filling=True)
                     samples[number].append(self._run(side, url, folder))
@@ -50,7 +50,10 @@ class Runner:
                     shutil.rmtree(folder, ignore_errors=True)
         for folder in folders:
             shutil.rmtree(folder, ignore_errors=True)
-        return [failures.get(n) or Cost(*median(samples[n])[:3], *traffic[n]) for n in range(len(row.sides))]
+        return [
+            failures.get(n) or Outcome(Cost(*median(list(map(total, samples[n])))[:3], *traffic[n]), samples[n][-1])
+            for n in range(len(row.sides))
+        ]
 
     def _count(self, side: Side, folder: Path, *, warm: bool) -> tuple[int, ...]:
         """A run of its own, untimed, since the relay is slower than the index. It also warms the index's caches."""
@@ -64,29 +67,42 @@ class Runner:
         shutil.rmtree(folder)
         return tuple(now - then for now, then in zip(server.totals(), before, strict=True))
 
-    def _run(self, side: Side, url: str, folder: Path, *, filling: bool = False) -> Cost:
+    def _run(self, side: Side, url: str, folder: Path, *, filling: bool = False) -> list[Cost]:
         folder.mkdir(exist_ok=True)
-        command = [word for word in side.job.command(url, folder) if not (filling and word == "--offline")]
-        return measure(command, tools.environment(folder), self._home, side.job.status, self._options.timeout)
+        costs = []
+        for job in side.jobs:
+            job.prepare()
+            command = [word for word in job.command(url, folder) if not (filling and word == "--offline")]
+            costs.append(measure(command, tools.environment(folder), self._home, job.status, self._options.timeout))
+        return costs
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help="rows whose names start like this (default: all)")
     parser.add_argument("--list", action="store_true", help="name the rows and exit")
+    parser.add_argument("--against", metavar="COMMIT", help="compare each row with this commit of torchpin instead")
+    parser.add_argument("--repositories", type=Path, metavar="FOLDER", help="adds a row that advises each clone in it")
     parser.add_argument("--repeat", type=int, default=3, help="cold runs of each command; warm: three times as many")
     parser.add_argument("--no-count", dest="count", action="store_false", help="skip the runs that count traffic")
-    parser.add_argument("--timeout", type=float, default=180, help="seconds for one run")
+    parser.add_argument("--timeout", type=float, default=900, help="seconds for one run")
     parser.add_argument("--index-url", default="https://pypi.org/simple/")
     parser.add_argument("--pip-compile-python", metavar="PATH", help=f"default: Python {tools.PYTHON}, else this one")
     parser.add_argument("--pip-compile-everywhere", action="store_true", help="slow; may download tens of gigabytes")
     options = parser.parse_args()
     if options.repeat < 1:
         parser.error("--repeat must be at least 1")
+    repositories = (
+        sorted(filter(Path.is_dir, options.repositories.resolve().glob("[!.]*"))) if options.repositories else []
+    )
+    if options.repositories and not repositories:
+        parser.error(f"{options.repositories} holds no repositories")
     python = options.pip_compile_python or tools.find_python() or sys.executable
 
     with tempfile.TemporaryDirectory(prefix="torchpin-benchmark-") as home:
-        rows = all_rows(Path(home), python, pip_compile_everywhere=options.pip_compile_everywhere)
+        rows = all_rows(
+            Path(home), python, options.index_url, repositories, pip_compile_everywhere=options.pip_compile_everywhere
+        )
         if unknown := [start for start in options.rows if not any(name.startswith(start) for name in rows)]:
             parser.error(f"no row starts with {unknown[0]}; the rows are {', '.join(rows)}")
         names = [name for name in rows if name.startswith(tuple(options.rows) or "")]
@@ -97,10 +113,10 @@ def main() -> int:
         runner, results = Runner(Path(home), options), []
         for name in names:
             print(f"{name}...", file=sys.stderr, flush=True)
-            row = rows[name]()
-            results.append(Result(name, row, runner.costs(row)))
+            row = against(rows[name](), options.against, Path(home)) if options.against else rows[name]()
+            results.append(Result(name, row, runner.outcomes(row)))
     print(f"{heading}\n\n{markdown(results)}")
-    return int(any(isinstance(cost, str) for result in results for cost in result.costs))
+    return int(any(isinstance(each, str) for result in results for each in result.outcomes))
 
 
 def _setting(python: str, repeat: int) -> str:
@@ -111,7 +127,7 @@ def _setting(python: str, repeat: int) -> str:
     return (
         f"{ours} on Python {platform.python_version()}, {uv}, pip-compile on {peer}. {platform.system()} "
         f"{platform.machine()}, {os.cpu_count()} cores, load {os.getloadavg()[0]:.1f} at the start. "
-        f"Medians of {repeat} cold and {repeat * _WARM_RUNS_PER_REPEAT} warm runs."
+        f"Medians of {repeat} cold and {repeat * _WARM_RUNS_PER_REPEAT} warm runs; one run of each slow row."
     )
 
 

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from measure import RunFailed
 
 PYTHON = "3.10"
 
+_REPOSITORY = Path(__file__).resolve().parent.parent
 _PIP_COMPILE_NEEDS_BYTES = 12 << 30
 _KEPT_VARIABLES = ("PIP_CERT", "UV_SYSTEM_CERTS", "UV_NATIVE_TLS")
 _EMPTY_TYPER = """
@@ -27,7 +29,8 @@ app()
 class Job(NamedTuple):
     label: str
     command: Callable[[str, Path], list[str]]  # from the index URL and the cache folder
-    status: int = 0
+    status: int | None = 0  # None: any
+    prepare: Callable[[], object] = lambda: None  # before each run, untimed
 
 
 def environment(folder: Path) -> dict[str, str]:
@@ -42,6 +45,7 @@ def environment(folder: Path) -> dict[str, str]:
         "UV_PYTHON_DOWNLOADS": "never",
         "TORCHPIN_CACHE_DIR": str(folder),
         "TORCHPIN_TORCH_INDEX": "builtin",
+        "TORCHPIN_ADVISORIES": "off",
         "TMPDIR": str(folder),
     }
 
@@ -56,6 +60,17 @@ def torchpin(source: Path, *flags: str, label: str = "torchpin", solvable: bool 
     words = [program("torchpin"), "advise", str(source), "--python", PYTHON, "--platform", "linux", "--dry-run"]
     words += [*flags, *([] if solvable else ["--only-binary"])]
     return Job(label, lambda index, _: [*words, "--index-url", index], int(not solvable))
+
+
+def repository(folder: Path) -> Job:
+    """With no help, as somebody who has just cloned it would ask."""
+    words = [program("torchpin"), "advise", str(folder), "--python", "auto", "--platform", "linux", "--cpu"]
+    return Job(folder.name, lambda index, _: [*words, "--no-project-indexes", "--dry-run", "--index-url", index], None)
+
+
+def at_commit(job: Job, commit: str, home: Path) -> Job:
+    """The same command of torchpin, as an earlier commit of this repository runs it."""
+    return job._replace(command=lambda *places: [*_install_commit(commit, home), *job.command(*places)[1:]])
 
 
 def uv(source: Path, *flags: str, solvable: bool = True) -> Job:
@@ -99,10 +114,26 @@ def find_python() -> str | None:
 
 @cache
 def _install_pip_tools(python: str, home: Path) -> str:
-    folder = home / "pip-tools"
-    install = ["pip", "install", "--python", str(folder), "--compile-bytecode", "pip-tools"]
-    for words in (["venv", "--python", python, str(folder)], install):
-        done = subprocess.run([program("uv"), "--quiet", "--no-cache", *words], capture_output=True, text=True)
-        if done.returncode:
-            raise RunFailed(f"pip-tools could not be installed: {done.stderr.strip()}")
-    return str(folder / "bin" / "pip-compile")
+    return str(_install("pip-tools", python, home / "pip-tools") / "pip-compile")
+
+
+@cache
+def _install_commit(commit: str, home: Path) -> tuple[str, ...]:
+    folder = Path(tempfile.mkdtemp(dir=home))
+    source = folder / "torchpin.tar.gz"
+    _must("git", "-C", _REPOSITORY, "archive", "--prefix=torchpin/", f"--output={source}", "--end-of-options", commit)
+    scripts = _install(source, sys.executable, folder / "venv")
+    return str(scripts / "python"), "-E", str(scripts / "torchpin")  # PYTHONPATH may lead to today's code
+
+
+def _install(package: str | Path, python: str, folder: Path) -> Path:
+    """Into a new environment. Returns the folder of its scripts."""
+    _must(program("uv"), "--quiet", "--no-cache", "venv", "--python", python, folder)
+    _must(program("uv"), "--quiet", "--no-cache", "pip", "install", "--python", folder, "--compile-bytecode", package)
+    return folder / "bin"
+
+
+def _must(*words: str | Path) -> None:
+    done = subprocess.run(words, capture_output=True, text=True)
+    if done.returncode:
+        raise RunFailed(f"{Path(words[0]).name} failed: {done.stderr.strip()}")
