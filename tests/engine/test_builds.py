@@ -195,6 +195,12 @@ def test_a_pinned_release_that_cannot_be_built_has_ways_out_with_their_constrain
     assert advise(torchpin, "3.12").pins == {"old": "1.0"}
 
 
+def test_a_release_can_be_known_not_to_build_on_later_pythons(torchpin, index, project):
+    add_sdist(index, "numpy", "1.19.2", {"setup.py": SETUP})
+    project("numpy==1.19.2")
+    assert [advise(torchpin, python).json["status"] for python in ("3.9", "3.10")] == ["resolved", "unresolvable"]
+
+
 def test_older_compiled_sdists_are_not_downloaded_one_by_one(torchpin, index, project):
     for minor in range(6):
         add_sdist(index, "old", f"1.{minor}", {"setup.py": "import imp"}, wheels=linux_wheels(10))

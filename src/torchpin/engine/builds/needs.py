@@ -60,7 +60,7 @@ def build_needs(
     _match_numpy(needs, facts, pins)
     if _TORCH in pins and _TORCH in needs.tools and _TORCH not in needs.undeclared:
         needs.reasons.append(Reason("would fetch a torch of its own for the build, in place of the pinned one"))
-    needs.obstacles[:0] = _known_obstacles(release)
+    needs.obstacles[:0] = _known_obstacles(release, python)
     needs.obstacles += _outdated_tools(needs, python)
     return needs
 
@@ -190,9 +190,10 @@ def _match_numpy(needs: BuildNeeds, facts: BuildFacts, pins: Mapping[str, Releas
         needs.reasons.append(Reason("is compiled against NumPy, which has to be the pinned one"))
 
 
-def _known_obstacles(release: Release) -> Iterator[Reason]:
+def _known_obstacles(release: Release, python: Version) -> Iterator[Reason]:
     for entry in build_table()["unbuildable"]:
-        if entry["name"] == release.name and release.version in Versions(entry["versions"]):
+        is_meant = entry["name"] == release.name and release.version in Versions(entry["versions"])
+        if is_meant and python in Versions(entry.get("python", "*")):
             yield Reason(entry["why"], tuple(entry["sources"]), versions=Versions(entry["versions"]))
 
 
