@@ -67,6 +67,23 @@ def test_with_an_entry_script_only_what_it_reaches_is_an_error(numpy, compiled, 
     assert told(ask("check", pins, "import old", "--entry", "main.py")) == [("binary-numpy", "error")]
 
 
+def test_the_marker_may_be_in_a_library_that_the_module_needs(numpy, compiled, ask):
+    compiled("arrow", "1", {"_C.so": elf(needed=["libglue.so"]), "libglue.so": elf(strings=FOR_NUMPY_1)}, ["numpy"])
+    assert told(ask("check", ["arrow==1", "numpy==2.2.6"], "import arrow")) == [("binary-numpy", "error")]
+
+
+def test_a_large_module_is_searched_even_if_numpy_is_only_imported_and_not_declared(numpy, compiled, ask):
+    module = elf(strings=FOR_NUMPY_1, sections={".fill": bytes(5 << 20)})
+    compiled("search", "1", {"_C.so": module}, init="import numpy\nfrom . import _C\n")
+    assert told(ask("check", ["search==1", "numpy==2.2.6"], "import search")) == [("binary-numpy", "error")]
+
+
+def test_a_load_under_a_condition_that_cannot_be_told_is_not_taken_for_a_failure_survived(numpy, compiled, ask):
+    init = "import platform\nif platform.processor() == 'avx2':\n    from ._C import *\n"
+    compiled("search", "1", {"_C.so": elf(strings=FOR_NUMPY_1)}, ["numpy"], init=init)
+    assert ask("advise", ["search"], "import search").pins["numpy"] == "1.26.4"
+
+
 def test_one_module_for_numpy_2_clears_those_that_only_check_sizes(numpy, compiled, ask):
     compiled("new", "1", {"_C.so": elf(strings=CYTHONS_CHECK), "_D.so": elf(strings=FOR_NUMPY_2)}, ["numpy"])
     assert told(ask("check", ["new==1", "numpy==2.2.6"], "import new")) == []

@@ -102,6 +102,17 @@ def test_a_swallowed_failure_is_an_error_only_if_the_project_needs_that_code(com
     assert ask("advise", ["ops"], "import ops\nops.sample()").pins["torch"] == "2.6.0"
 
 
+def test_a_failure_that_is_reworded_and_then_caught_is_no_error(compiled, ask):
+    init = (
+        "class xInvalidLibException(Exception): pass\n"
+        "def load():\n    try:\n        from . import _C\n"
+        "    except ImportError:\n        raise xInvalidLibException()\n"
+        "try:\n    load()\nexcept xInvalidLibException:\n    pass\n"
+    )
+    compiled("ops", "1", {"_C.so": extension(UNTIL_2_6)}, ["torch"], init=init)
+    assert told(ask("check", ["ops==1", "torch==2.8.0"], "import ops")) == [("binary-symbol", "warning")]
+
+
 def test_a_raise_that_does_not_follow_from_the_failure_is_not_blamed_on_it(compiled, ask):
     init = "try:\n    from . import _C\nexcept ImportError:\n    pass\ndef todo():\n    raise NotImplementedError\n"
     compiled("ops", "1", {"_C.so": extension(UNTIL_2_6)}, ["torch"], init=init)

@@ -57,10 +57,9 @@ def worst_defect(wheel: Wheel, path: str, around: Surroundings, *, with_symbols:
         found += _of_system(each, facts, around)
         if with_symbols and around.torch and (missing := around.torch.missing(set(facts.imports) - exported)):
             found.append(Defect("symbol", each, missing))
-    if around.has_numpy_2 and path in numpy_1_modules(wheel):
-        found.append(Defect("numpy", path))
-    elif around.has_numpy_2 and path in read and read[path].numpy == "binding-1":
-        found.append(Defect("numpy-binding", path, is_sure=False))
+    if around.has_numpy_2:
+        found += (Defect("numpy", each) for each in numpy_1_modules(wheel) if each in read)
+        found += (Defect("numpy-binding", each, is_sure=False) for each in read if read[each].numpy == "binding-1")
     return min(found, key=rank, default=None)
 
 

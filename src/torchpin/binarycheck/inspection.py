@@ -85,7 +85,10 @@ class Inspection:
         declared = {each.name: each for each in self._index.metadata(wheel.release).requires}
         loaded, is_direct = self._loads.get(wheel.name), wheel.name in self._scene.direct
         uses_torch = (TORCH in declared and is_direct) or bool(loaded and TORCH in {*declared, *loaded.imports})
-        takes_numpy_1 = "numpy" in declared and SpecifierSet(declared["numpy"].specifier).contains(_LAST_NUMPY_1)
+        if "numpy" in declared:
+            takes_numpy_1 = SpecifierSet(declared["numpy"].specifier).contains(_LAST_NUMPY_1)
+        else:
+            takes_numpy_1 = loaded is not None and "numpy" in loaded.imports
         return reading.Interest(self._loaded(wheel), is_direct, uses_torch, takes_numpy_1 and self._around.has_numpy_2)
 
     def _sure_breaks(self, defects: Mapping[str, Defects], stance: Stance) -> Iterator[Break]:

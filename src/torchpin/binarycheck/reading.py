@@ -24,7 +24,7 @@ class Interest(NamedTuple):
     loaded: tuple[str, ...]  # the files that the walk saw being loaded
     is_direct: bool
     uses_torch: bool
-    may_need_numpy_1: bool  # NumPy 2 is pinned, and the release declares that it also takes NumPy 1
+    may_need_numpy_1: bool  # NumPy 2 is pinned, and the release uses NumPy without asking for 2
 
 
 def read(wheel: Wheel, interest: Interest) -> None:
@@ -100,7 +100,8 @@ def _find_numpy_marker(wheel: Wheel) -> None:
     for allowance in (GLANCE, LOOK, STUDY) if is_old else (GLANCE,):
         if any(facts.numpy in ("1", "2") for facts in wheel.facts.values()):
             return
-        _read_smallest(wheel, wheel.extensions, allowance)
+        needed = {each for path in wheel.extensions for each in wheel.with_needs(path)}
+        _read_smallest(wheel, [path for path in needed if ".libs/" not in path], allowance)  # not what was vendored
 
 
 def _read_smallest(wheel: Wheel, paths: Iterable[str], allowance: int) -> int:

@@ -53,16 +53,16 @@ def consequences(
             modules = [*main_modules(packages[name]), *(_importers(packages[name], paths) if name in thorough else ())]
             found += [(fault, "own") for module in modules for fault in walk.requirement(module) if fault.level == SURE]
     cache.save()
-    worst = {name: Consequence("survived", path) for name, path in walk.libraries.failed.items()}
+    worst = {name: Consequence("survived", path) for name, path in walk.libraries.caught.items()}
     for fault, need in found:
         use = fault.use
-        if use and use.kind == "library" and use.user and _is_worse(need, worst[use.user].need):
+        if use and use.kind == "library" and use.user and _is_worse(need, worst.get(use.user)):
             worst[use.user] = Consequence(need, use.module, wording.origin_of(fault), wording.chain_of(fault))
     return worst
 
 
-def _is_worse(need: Need, other: Need) -> bool:
-    return _WORST_FIRST.index(need) < _WORST_FIRST.index(other)
+def _is_worse(need: Need, known: Consequence | None) -> bool:
+    return known is None or _WORST_FIRST.index(need) < _WORST_FIRST.index(known.need)
 
 
 def _importers(package: Package, libraries: Collection[str]) -> Iterator[str]:

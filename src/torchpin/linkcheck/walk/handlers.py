@@ -6,6 +6,7 @@ from torchpin.linkcheck import guesses, nodes
 from torchpin.linkcheck.nodes import Block, Handler
 from torchpin.linkcheck.walk import statements
 from torchpin.linkcheck.walk.frame import DOUBT, NEXT, RAISE, SURE, Fault, Flow, Frame
+from torchpin.linkcheck.walk.modules import libraries
 from torchpin.linkcheck.walk.values import AMBIENT, Class, External
 from torchpin.model.mention import catches
 
@@ -29,6 +30,7 @@ def run_try(frame: Frame, node: nodes.Try) -> Flow:
     for fault in met:
         if handler := _handler_of(frame, fault, handlers):
             uncertain.append(handler)
+            libraries.on_catch(frame, fault)
         else:
             frame.add(fault)
     if raised and (handler := _handler_of(frame, raised, handlers)):

@@ -304,7 +304,8 @@ def note_result(frame: Frame, value: Value) -> None:
 
 
 def _raise(frame: Frame, node: nodes.Raise) -> Flow:
-    named = node.exception if node.exception[:1].isupper() else ""
+    is_class = node.exception[:1].isupper() or node.exception.endswith(("Error", "Exception"))
+    named = node.exception if is_class else ""
     gates.refuse(frame, named or "Exception", frame.gate)
     frame.fail(named or frame.handling or "Exception")
     libraries.on_dead_end(frame, named or frame.handling or "Exception")

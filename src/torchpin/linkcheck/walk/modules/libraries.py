@@ -24,6 +24,7 @@ class Libraries:
     failing: Mapping[str, Collection[str]] = field(default_factory=dict)
     loaded: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     failed: dict[str, str] = field(default_factory=dict)  # the first failing library that it tried
+    caught: dict[str, str] = field(default_factory=dict)  # the first whose failure a handler was seen to take
     dead_ends: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
 
 
@@ -50,6 +51,11 @@ def on_call(frame: Frame, call: nodes.Call, place: Location) -> bool:
     if use := _load(frame, package, place.path):
         frame.fail("OSError", use)
     return True
+
+
+def on_catch(frame: Frame, fault: Fault) -> None:
+    if fault.use and fault.use.kind == "library" and fault.use.user:
+        frame.walk.libraries.caught.setdefault(fault.use.user, fault.use.module)
 
 
 def on_dead_end(frame: Frame, exception: str) -> None:
