@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.binarycheck.build import elf
 from tests.support.environments import Site
 
 CUDA_TORCH = {
@@ -177,3 +178,21 @@ def test_no_code_of_the_environment_runs(check, site):
     site.add("app", "2.0", dict.fromkeys(["app.py", "app.pth", "sitecustomize.py"], trace))
     assert check().status == 0
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("exports", "errors"),
+    [(["ncclOld"], ["binary-overlap"]), (["ncclOld", "ncclNew", "ncclNewer"], []), (None, ["binary-lost"])],
+    ids=["older", "newer", "removed"],
+)
+def test_a_library_that_torch_needs_and_another_package_has_touched(check, site, exports, errors):
+    path = "nvidia/nccl/lib/libnccl.so.77"
+    cuda = {"torch/lib/libtorch_cuda.so": elf(needed=["libnccl.so.77"], imports=["ncclOld", "ncclNew"])}
+    site.add("app", "2.0", {"app.py": ""})
+    site.add("torch", "2.6.0", CUDA_TORCH | cuda, ["nccl-a"])
+    site.add("nccl-a", "2.2", {path: elf(exports=["ncclOld", "ncclNew"])})
+    if exports:
+        site.add("nccl-b", "2.1", {path: elf(exports=exports)})
+    else:
+        (site.folder / path).unlink()
+    assert [finding["id"] for finding in check("--offline").findings("error")] == errors

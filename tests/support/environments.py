@@ -26,7 +26,8 @@ class Site:
             f"{record}/INSTALLER": installer,
             **({f"{record}/direct_url.json": json.dumps(direct)} if direct else {}),
         }
-        rows = (f"{path},sha256={sha256(_as_bytes(content)).hexdigest()},\n" for path, content in files.items())
+        contents = {path: _as_bytes(content) for path, content in files.items()}
+        rows = (f"{path},sha256={sha256(each).hexdigest()},{len(each)}\n" for path, each in contents.items())
         self.write({**files, f"{record}/RECORD": "".join(rows)})
 
 

@@ -11,6 +11,7 @@ from torchpin.linkcheck.checker import LinkChecker
 from torchpin.model.ports import PinCheck
 
 if TYPE_CHECKING:
+    from torchpin.engine.checks.damage import DamageCheck
     from torchpin.engine.resolver import Resolver
 
 
@@ -38,9 +39,17 @@ def binary_checker(resolver: "Resolver") -> BinaryChecker | None:
     )
 
 
+def _damage_check(resolver: "Resolver") -> "DamageCheck | None":
+    if not (resolver.on_disk and resolver.judging):
+        return None
+    from torchpin.engine.checks.damage import DamageCheck
+
+    return DamageCheck(resolver.workspace.installed(resolver.target))
+
+
 def _rule_check(resolver: "Resolver") -> RuleCheck | None:
     return RuleCheck(resolver) if resolver.workspace.code and resolver.workspace.options.rules else None
 
 
 # Each gives None when its check is turned off.
-CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check, binary_checker]
+CHECKS: list[Callable[["Resolver"], PinCheck[Any] | None]] = [_rule_check, _link_check, binary_checker, _damage_check]

@@ -1,6 +1,6 @@
 """The installed packages as releases, each judged against the target's hardware."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import cached_property
 from typing import Any
@@ -54,6 +54,10 @@ class Installed:
 
     def is_checkout(self, name: str) -> bool:
         return name in self._layout.checkouts
+
+    def damage(self, name: str) -> tuple[Sequence[str], Mapping[str, str]]:
+        """The package's libraries that are gone, and those that another package has overwritten, with its name."""
+        return self._layout.lost[name], self._layout.overwritten[name]
 
     def holders(self, pattern: str) -> dict[str, str]:
         """For each package that has a file whose path in site-packages matches, where that file lies."""

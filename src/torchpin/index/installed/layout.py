@@ -4,6 +4,7 @@ The disk says what is there, and the records only say whose it is: files are del
 """
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -15,6 +16,8 @@ from torchpin.project.locks.environment import InstalledEnvironment, PathEntry
 
 UNRECORDED = "unrecorded-files"  # stands for a package that has whatever no other claims
 
+_LIBRARY = re.compile(r"(?!\.\./).*\.(?:so(?:\.[\d.]+)?|pyd|dll|dylib)")
+
 UsualModules = Callable[[str], Sequence[str]]  # the modules that a package is known to have
 
 
@@ -24,6 +27,8 @@ class Layout:
         self.records: dict[str, Record] = {}
         self.archives: dict[str, DiskArchive] = defaultdict(DiskArchive)
         self.checkouts: set[str] = set()  # the packages whose files are somebody's working copy
+        self.lost: dict[str, list[str]] = defaultdict(list)  # each package's libraries that are gone
+        self.overwritten: dict[str, dict[str, str]] = defaultdict(dict)  # those that are another's now, and whose
         self._hidden: list[Record] = []
         for pin, path in environment.distributions:
             if pin.name in self.records:
@@ -61,11 +66,22 @@ class Layout:
             for path in record.hashes:
                 owners[path].append(name)
         homes = _homes(records, self._usual_modules)
-        for path, file in self._not_hidden(dict(files_below(str(folder)))):
+        found = dict(files_below(str(folder)))
+        for path in filter(_LIBRARY.fullmatch, owners):
+            self._note_damage(path, found.get(path), {name: records[name] for name in owners[path]})
+        for path, file in self._not_hidden(found):
             for name in owners.get(path, ()):
                 self.archives[name].files[path] = file._replace(recorded=records[name].hashes[path])
             if path not in owners and CODE.search(path):
                 self.archives[_nearest(homes, path)].files[path] = file
+
+    def _note_damage(self, path: str, file: DiskFile | None, owners: Mapping[str, Record]) -> None:
+        writer = next((name for name, record in owners.items() if file and record.size_of(path) == file.size), None)
+        for name, record in owners.items():
+            if file is None and record.is_exact and not os.path.exists(record.folder / path):
+                self.lost[name].append(path)
+            elif writer and record.size_of(path) not in (None, owners[writer].size_of(path)):
+                self.overwritten[name][path] = writer
 
     def _add_checkout(self, entry: PathEntry) -> None:
         """`setup.py develop` leaves its record in the checkout, and a later editable install leaves a .pth file."""

@@ -28,13 +28,18 @@ class Record:
     @cached_property
     def hashes(self) -> dict[str, str]:
         """The files that were installed, by their path from `folder`. A hash may be empty."""
-        try:
-            rows = csv.reader(self._text("RECORD").splitlines())
-            listed = {row[0].replace("\\", "/"): "".join(row[1:2]) for row in rows if row}
-        except csv.Error:
-            return {}
+        listed = {path: "".join(row[:1]) for path, row in self._rows.items()}
         older = self._text("installed-files.txt").replace("\\", "/").splitlines()
         return listed or {line.removeprefix("../"): "" for line in older if line.startswith("../")}
+
+    def size_of(self, path: str) -> int | None:
+        written = "".join(self._rows.get(path, [])[1:2])
+        return int(written) if written.isdecimal() and len(written) < 20 else None
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether RECORD lists what was installed. Conda and Linux distributions move files after it is written."""
+        return self._text("INSTALLER").lower().startswith(("pip", "uv", "poetry", "pdm"))
 
     @property
     def top_level(self) -> list[str]:
@@ -77,6 +82,13 @@ class Record:
                     for module, place in dict(ast.literal_eval(literal)).items():
                         found[str(module)] = _located(Path(place))
         return found
+
+    @cached_property
+    def _rows(self) -> dict[str, list[str]]:
+        try:
+            return {row[0].replace("\\", "/"): row[1:] for row in csv.reader(self._text("RECORD").splitlines()) if row}
+        except csv.Error:
+            return {}
 
     def _text(self, name: str) -> str:
         with suppress(OSError):
