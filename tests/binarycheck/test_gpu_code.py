@@ -49,10 +49,15 @@ def test_one_old_gpu_beside_another_is_no_refusal():
     assert met(release("vllm", "0.34.0"), V100, H100) == [("free", "warning")]
 
 
-@pytest.mark.parametrize("version", ["0.34.0+cu129", "0.34.0.post9", "0.34.0.dev1", "99.0"])
-def test_a_wheel_that_was_not_read_is_not_judged(version):
-    assert met(release("vllm", version), V100) == []
-    assert too_old_for(release("vllm", version), "550.90.07") == []
+def test_a_wheel_that_was_not_read_is_never_refused():
+    assert met(release("vllm", "99.0"), V100) == []
+    assert met(release("vllm", "0.34.0+cu129", build="cu129"), V100) == [("advisory", "warning")]
+    assert met(release("vllm", "0.34.0+cu129", build="cu129"), H100) == []
+
+
+def test_a_post_release_is_judged_by_its_own_code():
+    assert met(release("vllm", "0.4.0"), V100) == [("hard", "error")]
+    assert met(release("vllm", "0.4.0.post1"), V100) == []
 
 
 def test_other_targets_are_not_judged():

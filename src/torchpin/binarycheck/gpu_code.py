@@ -35,7 +35,7 @@ class Row(NamedTuple):
 
 
 class MissingGpuCode(Knowledge):
-    """Says nothing of a release that is not in the table, nor of a build that is not PyPI's."""
+    """Says nothing of a release that is not in the table, and refuses no build but PyPI's."""
 
     def __init__(self, target: Target) -> None:
         self._target = target
@@ -50,7 +50,10 @@ class MissingGpuCode(Knowledge):
             rows, lambda row: (self._lacking(row), row.torch_build, _builds(row))
         ):
             if lacking:
-                yield self._incompatibility(list(alike), builds, lacking)
+                unfit = list(alike)
+                yield (fact := self._incompatibility(unfit, builds, lacking))
+                if fact.strength == "hard":
+                    yield _other_builds(unfit, rows, lacking)
 
     def _lacking(self, row: Row) -> list[Gpu]:
         code = tuple(row.code.split())
@@ -106,6 +109,17 @@ class DriverTooOld(Knowledge):
                 )
                 versions = Versions(" || ".join(f"==={row.version}" for row in rows))
                 yield Incompatibility((Term(name, versions, ("",)),), finding)
+
+
+def _other_builds(unfit: Sequence[Row], read: Sequence[Row], lacking: Sequence[Gpu]) -> Incompatibility:
+    """A refusal drives the search to the makers' other builds, which must not pass for fit by being unread."""
+    name, gpus = unfit[0].package, " or the ".join(map(gpu_label, lacking))
+    terms = (
+        Term(name, Versions(" || ".join(f"=={row.version}" for row in unfit))),
+        Term(name, Versions(" || ".join(f"==={row.version}" for row in read)), outside=True),
+    )
+    message = f"This build of {name} was not read, and may have no code for the {gpus}: PyPI's wheel has none."
+    return Incompatibility(terms, Finding(ID, "warning", message, (name,)), "advisory")
 
 
 def _cuda_runtime(row: Row) -> str:
