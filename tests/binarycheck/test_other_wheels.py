@@ -133,6 +133,13 @@ def test_an_executable_stack_fails_from_glibc_2_41(compiled, ask, glibc, expecte
     assert told(result) == [("binary-stack", severity) for severity in expected]
 
 
+def test_a_handler_that_lets_some_failures_through_is_not_taken_to_survive(compiled, ask):
+    init = "try:\n    from . import _C\nexcept ImportError as e:\n    if 'No module' not in str(e):\n        raise\n"
+    compiled("lib", "1", {"_C.so": elf()}, init=init)
+    compiled("lib", "2", {"_C.so": elf(executable_stack=True)}, init=init)
+    assert ask("advise", ["lib"], "import lib", "--glibc", "2.41").pins == {"lib": "1"}
+
+
 def test_a_large_library_of_a_dependency_is_called_unchecked_and_only_its_first_page_is_fetched(index, compiled, ask):
     filler = random.Random(0).randbytes(5 << 20)
     compiled("big", "1", {"_C.so": elf(needed=["libGL.so.1"], executable_stack=True, sections={".fill": filler})})

@@ -51,7 +51,7 @@ def consequences(
             found.append((fault, "side" if side or fault.opt_in else "certain" if fault.level == SURE else "possible"))
         for name, paths in failing.items():
             modules = [*main_modules(packages[name]), *(_importers(packages[name], paths) if name in thorough else ())]
-            found += [(fault, "own") for module in modules for fault in walk.requirement(module) if fault.level == SURE]
+            found += [(fault, "own") for module in modules for fault in walk.requirement(module)]
     cache.save()
     worst = {name: Consequence("survived", path) for name, path in walk.libraries.caught.items()}
     for fault, need in found:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from torchpin.linkcheck import guesses, nodes
 from torchpin.linkcheck.nodes import Block, Handler
 from torchpin.linkcheck.walk import statements
-from torchpin.linkcheck.walk.frame import DOUBT, NEXT, RAISE, SURE, Fault, Flow, Frame
+from torchpin.linkcheck.walk.frame import DOUBT, MAYBE, NEXT, RAISE, SURE, Fault, Flow, Frame
 from torchpin.linkcheck.walk.modules import libraries
 from torchpin.linkcheck.walk.values import AMBIENT, Class, External
 from torchpin.model.mention import catches
@@ -90,6 +90,9 @@ def _handle(frame: Frame, fault: Fault, handler: Handler, attempted: Block) -> F
         frame.add(fault._replace(exception=raised.exception if raised else "SystemExit"))
         statements.run_branch(frame, attempted, DOUBT)
         return NEXT
+    is_load = fault.use and fault.use.kind == "library"
+    if is_load and any(each.use is None and each.exception == fault.exception for each in met):
+        frame.add(fault._replace(level=min(fault.level, MAYBE)))  # the handler lets some failures through
     return flow
 
 
