@@ -155,6 +155,23 @@ def test_a_lazy_package_for_a_newer_cuda_than_the_drivers_is_avoided_or_refused(
     assert ask("advise", ["serve"], "", "--gpu", "H100", "--driver", "580.95").pins["serve"] == "3"
 
 
+def test_a_lesson_about_the_driver_spares_releases_that_only_need_another_torch(compiled, ask):
+    compiled("serve", "1", {"_C.so": extension(UNTIL_2_6, needed=["libcudart.so.12"])}, ["torch"])
+    compiled("serve", "2", {"_C.so": extension(needed=["libcudart.so.13"])}, ["torch"])
+    result = ask("advise", ["serve"], "import serve", "--gpu", "H100", "--driver", "550.90.07")
+    assert result.pins == {"serve": "1", "torch": "2.6.0"}
+
+
+def test_a_freeze_without_nvidias_packages_does_not_show_that_their_libraries_are_missing(index, compiled, ask):
+    index.add("torch", "2.7.0", ["nvidia-npp-cu12"], tags=linux_wheels(10), files=TORCH_FILES)
+    index.add("nvidia-npp-cu12", "1")
+    compiled("ops", "1", {"_C.so": extension(needed=["libcudart.so.12", "libnppc.so.12"])}, ["torch"])
+    assert told(ask("check", ["ops==1", "torch==2.7.0"], "import ops")) == []
+    assert told(ask("check", ["ops==1", "torch==2.7.0", "nvidia-npp-cu12==1"], "import ops")) == [
+        ("binary-cuda", "error")
+    ]
+
+
 def test_a_torch_that_the_table_lacks_is_read(index, compiled, ask):
     files = TORCH_FILES | {"torch/lib/libc10.so": elf(exports=[IN_EVERY_TORCH, FROM_2_7])}
     index.add("torch", "9.0.0", tags=linux_wheels(10), files=files)

@@ -11,6 +11,8 @@ Kind = Literal[
 ]
 """What is wrong. If a file has several of these, the first is told."""
 
+OF_TORCH: tuple[Kind, ...] = ("torch-library", "cuda", "symbol")  # another torch may mend these
+
 
 @dataclass(frozen=True, slots=True)
 class Break:

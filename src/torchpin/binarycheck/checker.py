@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from torchpin.binarycheck.breaks import BinaryReport, Break
 from torchpin.binarycheck.keys import verdict_digest
-from torchpin.linkcheck import stored
+from torchpin.linkcheck import stored, tables
 from torchpin.linkcheck.checker import LinkChecker
 from torchpin.linkcheck.loading import Scene
 from torchpin.model.incompatibility import Incompatibility, Term
@@ -42,7 +42,7 @@ class BinaryChecker:
         from torchpin.binarycheck.severity import Stance
 
         wheels = self._open(pins)
-        inspection = Inspection(self.index, self.links, scene, wheels, self._around(wheels))
+        inspection = Inspection(self.index, self.links, scene, wheels, self._around(wheels, opaque))
         report = inspection.report(Stance(self.is_choosing, self.has_entry), self.is_told_elsewhere)
         # An archive may be readable next time, and this machine may gain a library.
         if not any(wheel.is_damaged or wheel.release.installed for wheel in wheels.values()):
@@ -71,7 +71,7 @@ class BinaryChecker:
 
         return {name: Wheel(pins[name], self.index, self.store) for name in sorted(pins)}
 
-    def _around(self, wheels: Mapping[str, "Wheel"]) -> "Surroundings":
+    def _around(self, wheels: Mapping[str, "Wheel"], opaque: Collection[str] = ()) -> "Surroundings":
         from torchpin.binarycheck.defects import Surroundings
         from torchpin.binarycheck.this_machine import system_has
         from torchpin.binarycheck.torch_side import TORCH, TorchSide
@@ -82,5 +82,6 @@ class BinaryChecker:
             TorchSide(torch.release, self.target.platform, torch) if torch else None,
             numpy is not None and numpy.release.version.major >= 2,
             {name: wheel.name for wheel in wheels.values() for name in wheel.by_name},
+            not all(map(tables.is_installer_tool, opaque)),
             system_has if any(wheel.release.installed for wheel in wheels.values()) else None,
         )

@@ -30,6 +30,7 @@ class Surroundings:
     torch: TorchSide | None
     has_numpy_2: bool
     supplied: Mapping[str, str]  # for each library in the pinned wheels, a package that has it
+    has_unread_packages: bool = False
     system_has: Callable[[str], bool] | None = None  # known only of this very machine
 
     @property
@@ -37,6 +38,11 @@ class Surroundings:
         if self.target.system != "linux":
             return False
         return numbers(self.target.glibc) >= GLIBC_WITHOUT_EXECUTABLE_STACKS if self.target.glibc else None
+
+    @property
+    def lists_all_of_cuda(self) -> bool:
+        """The catalogue leaves out NVIDIA's packages, and so may a trimmed freeze."""
+        return self.torch is not None and self.torch.is_listed and not self.has_unread_packages
 
     def lacks(self, name: str) -> bool:
         return name not in self.supplied and not (self.system_has and self.system_has(name))
@@ -81,7 +87,8 @@ def _of_libraries(path: str, facts: Facts, around: Surroundings, wheel: Wheel, u
             if torch and torch.supplies(name) is False:
                 yield Defect("torch-library", path, (name,))
         elif group == "cuda":
-            if torch is None or torch.is_listed or torch.supplies(name) is False:
+            comes_with_torch = torch.supplies(name) if torch else False
+            if comes_with_torch is False or (comes_with_torch is None and around.lists_all_of_cuda):
                 yield Defect("cuda", path, (name,), is_sure=uses_torch)
         elif (
             target.system == "linux" and target.accelerator != "rocm" and (group is None or target.accelerator == "cpu")

@@ -120,9 +120,8 @@ class Inspection:
     def _is_spoilt(self, wheel: Wheel, failing: Defects) -> bool:
         """Whether most of its code for torch, by size, cannot load."""
         linked = [path for path in wheel.extensions if path in wheel.facts and wheel.facts[path].links_torch]
-        return 2 * sum(wheel.sizes[path] for path in linked if path in failing) > sum(
-            map(wheel.sizes.__getitem__, linked)
-        )
+        spoilt = sum(wheel.sizes[path] for path in linked if path in failing)
+        return spoilt > sum(wheel.sizes[path] for path in linked) / 2
 
     def _as_break(self, name: str, defect: Defect, consequence: Consequence | None, stance: Stance) -> Break:
         weight = weigh(defect, consequence and consequence.need, stance, is_direct=name in self._scene.direct)

@@ -1,9 +1,10 @@
 """Turns a break into terms for the search, by looking inside neighbouring releases."""
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby, takewhile
 
-from torchpin.binarycheck.breaks import Break
+from torchpin.binarycheck.breaks import OF_TORCH, Break
 from torchpin.binarycheck.defects import Surroundings, worst_defect
 from torchpin.binarycheck.reading import read_one
 from torchpin.binarycheck.torch_side import TORCH, TorchSide
@@ -34,7 +35,7 @@ class LessonFinder:
             return [(Term(user.name, Versions(f"<={user.version.public}")), Term(found.finding.packages[1]))]
         if found.kind in ("numpy", "numpy-binding"):
             return [(self._built_for_numpy_1(found, user), Term("numpy", Versions(">=2")))]
-        if found.kind in ("driver", "glibc", "stack") or not (torch := self._around.torch):
+        if found.kind not in OF_TORCH or not (torch := self._around.torch):
             return [(self._alike(found, user),)]
         # Another release of each may well suit the other, so the two ranges do not hold together.
         with_other_torches = [(_only(user), term) for term in self._torches_alike(found)]
@@ -101,8 +102,11 @@ class LessonFinder:
         if path is None or not can_be_read(release):
             return False
         read_one(wheel, path, for_numpy=found.kind.startswith("numpy"))
-        defect = worst_defect(wheel, path, self._around)
-        return defect is not None and (defect.is_sure or defect.kind == found.kind)
+        if found.kind in OF_TORCH and self._around.torch:
+            defect = worst_defect(wheel, path, self._around)
+            return defect is not None and defect.is_sure and defect.kind in OF_TORCH
+        defect = worst_defect(wheel, path, replace(self._around, torch=None))  # the lesson holds beside any torch
+        return defect is not None and defect.kind == found.kind
 
 
 def _only(release: Release) -> Term:

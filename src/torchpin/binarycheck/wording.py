@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from torchpin.binarycheck import sonames
-from torchpin.binarycheck.breaks import Kind
+from torchpin.binarycheck.breaks import OF_TORCH, Kind
 from torchpin.binarycheck.defects import Defect, Surroundings
 from torchpin.binarycheck.overlap import Overlap
 from torchpin.linkcheck.loading import Consequence, Need
@@ -43,7 +43,7 @@ def finding(
     release: Release, defect: Defect, consequence: Consequence | None, severity: Severity, around: Surroundings
 ) -> Finding:
     partners = {"numpy": ["numpy"], "numpy-binding": ["numpy"]}.get(defect.kind, [])
-    if around.torch and defect.kind in ("symbol", "torch-library", "cuda"):
+    if around.torch and defect.kind in OF_TORCH:
         partners = ["torch"]
     ending = _ENDINGS[consequence.need] if consequence else "" if defect.kind == "numpy" else "; it may never be loaded"
     details = [f"in {defect.path}"]
