@@ -34,7 +34,7 @@ def read(wheel: Wheel, interest: Interest) -> None:
         if not any(facts.links_torch for facts in wheel.facts.values()):
             shallowest = sorted(wheel.extensions, key=lambda path: (path.count("/"), path))
             _study(wheel, shallowest[:MOST_GUESSED], STUDY)
-    elif interest.is_direct:
+    elif interest.is_direct or wheel.release.installed:  # reading from the disk costs little
         _study(wheel, loaded, LOOK)
     else:
         _read_with_needs(wheel, loaded, GLANCE)
