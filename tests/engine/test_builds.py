@@ -40,6 +40,7 @@ def advise(torchpin, python="3.10"):
         ({"setup.py": "from old import VERSION", "old/__init__.py": "import pkg_resources"}, ["setuptools<82"]),
         ({"setup.py": "import pkg_resources", "pyproject.toml": '[build-system]\nrequires=["setuptools<70"]'}, []),
         ({"setup.py": "import pkg_resources", "pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="a"'}, []),
+        ({"setup.py": SETUP, "conf/tools.py": "new_compiler(force=1,\n dry_run=self.dry_run)"}, ["setuptools<81"]),
         ({"setup.py": "import setuptools\nsetuptools.Feature('x')"}, ["setuptools<46"]),
         ({"setup.py": "extra = {}\nextra['use_2to3'] = True"}, ["setuptools<58"]),
         ({"setup.py": f"{SETUP}setup(use_2to3=False)"}, []),

@@ -8,7 +8,7 @@ from torchpin.model.build_facts import BuildFacts
 from torchpin.model.errors import UnreadableArchive
 from torchpin.model.release import DistFile
 
-_SPACE = "build-facts-2"
+_SPACE = "build-facts-3"
 
 
 def build_facts(packages: PackageIndex, file: DistFile) -> BuildFacts:
