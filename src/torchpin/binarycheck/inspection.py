@@ -145,7 +145,7 @@ class Inspection:
         if names := [wheel.name for wheel in reached if wheel.release.file is None]:
             yield wording.unchecked("that build is known from the catalogue only", names)
         if names := [each.name for each in reached if not each.is_damaged and reading.unread(each, self._loaded(each))]:
-            yield wording.unchecked("it is too large to fetch", names)
+            yield wording.unchecked("it is too large to read", names)
 
 
 def _those(defects: Mapping[str, Defects], wanted: Callable[[str, Defect], bool]) -> dict[str, Defects]:
