@@ -18,10 +18,10 @@ from typing import NamedTuple
 from packaging.version import Version
 from wheels import newest_wheel, open_index, write_csv
 
-from torchpin.binarycheck.gpu_code import Row
+from torchpin.binarycheck.known.data import TABLES, toml_file
+from torchpin.binarycheck.known.gpu_code import Row
 from torchpin.binarycheck.read.fatbin import read_fatbins
 from torchpin.binarycheck.read.library import read_library
-from torchpin.binarycheck.tables import TABLES, toml_file
 from torchpin.index.simple.client import PackageIndex
 from torchpin.index.simple.pages import Link
 from torchpin.model.errors import IndexUnavailable, UnreadableArchive

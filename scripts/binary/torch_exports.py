@@ -17,11 +17,11 @@ from pathlib import Path
 from packaging.version import Version
 from wheels import PLATFORMS, newest_wheel, open_index, write_csv
 
-from torchpin.binarycheck.exports import EVERY_BUILD, column
+from torchpin.binarycheck.known.data import TABLES
+from torchpin.binarycheck.known.exports import EVERY_BUILD, column
+from torchpin.binarycheck.known.symbol_table import SymbolTable, hash_of, packed_table
 from torchpin.binarycheck.read.library import Library
 from torchpin.binarycheck.read.tail import read_member
-from torchpin.binarycheck.symbol_table import SymbolTable, hash_of, packed_table
-from torchpin.binarycheck.tables import TABLES
 from torchpin.files import write_atomically
 from torchpin.model.errors import IndexUnavailable, UnreadableArchive
 from torchpin.model.ports import Archive

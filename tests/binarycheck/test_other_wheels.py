@@ -7,7 +7,7 @@ import pytest
 
 from tests.binarycheck.build import elf
 from tests.binarycheck.conftest import told
-from torchpin.binarycheck.facts import built_for
+from torchpin.binarycheck.read.facts import built_for
 
 FOR_NUMPY_1 = ["_ARRAY_API", "numpy.core._multiarray_umath"]
 FOR_NUMPY_2 = [*FOR_NUMPY_1, "numpy._core._multiarray_umath"]

@@ -8,8 +8,8 @@ import pytest
 from tests.binarycheck.build import elf, fatbin, pe
 from tests.support.distributions import LINUX
 from tests.support.index_server import IndexServer
-from torchpin.binarycheck.symbol_table import SymbolTable
-from torchpin.binarycheck.tables import TABLES
+from torchpin.binarycheck.known.data import TABLES
+from torchpin.binarycheck.known.symbol_table import SymbolTable
 
 SCRIPTS = Path(__file__).parents[2] / "scripts" / "binary"
 pytestmark = pytest.mark.skipif(not SCRIPTS.is_dir(), reason="scripts/ is not in the sdist")

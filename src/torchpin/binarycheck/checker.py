@@ -16,7 +16,7 @@ from torchpin.model.target import Target
 
 if TYPE_CHECKING:
     from torchpin.binarycheck.defects import Surroundings
-    from torchpin.binarycheck.wheel import Wheel
+    from torchpin.binarycheck.read.wheel import Wheel
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class BinaryChecker:
         ]
 
     def _open(self, pins: Mapping[str, Release]) -> dict[str, "Wheel"]:
-        from torchpin.binarycheck.wheel import Wheel
+        from torchpin.binarycheck.read.wheel import Wheel
 
         return {name: Wheel(pins[name], self.index, self.store) for name in sorted(pins)}
 

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
-from torchpin.binarycheck import sonames
 from torchpin.binarycheck.breaks import Kind
-from torchpin.binarycheck.facts import Facts
-from torchpin.binarycheck.reading import numpy_1_modules
+from torchpin.binarycheck.known import sonames
+from torchpin.binarycheck.read.choice import numpy_1_modules
+from torchpin.binarycheck.read.facts import Facts
+from torchpin.binarycheck.read.wheel import Wheel
 from torchpin.binarycheck.torch_side import TorchSide
-from torchpin.binarycheck.wheel import Wheel
 from torchpin.model.target import Target
 from torchpin.target.hardware.data import numbers
 from torchpin.target.hardware.drivers import driver_runs

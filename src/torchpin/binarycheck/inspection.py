@@ -5,13 +5,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 from packaging.specifiers import SpecifierSet
 
-from torchpin.binarycheck import reading, sonames, wording
+from torchpin.binarycheck import wording
 from torchpin.binarycheck.breaks import BinaryReport, Break
 from torchpin.binarycheck.defects import Defect, Surroundings, rank, stack_defect, worst_defect
+from torchpin.binarycheck.known import sonames
 from torchpin.binarycheck.overlap import Overlap, overlaps
+from torchpin.binarycheck.read import choice
+from torchpin.binarycheck.read.wheel import Wheel
 from torchpin.binarycheck.severity import Stance, weigh
 from torchpin.binarycheck.torch_side import TORCH
-from torchpin.binarycheck.wheel import Wheel
 from torchpin.linkcheck.checker import LinkChecker
 from torchpin.linkcheck.loading import Consequence, Loaded, Scene
 from torchpin.model.finding import Finding
@@ -58,13 +60,13 @@ class Inspection:
     def _defects(self, wheel: Wheel) -> Defects:
         loaded = self._loaded(wheel)
         if wheel.name not in _JUDGED_OTHERWISE:
-            reading.read(wheel, self._interest(wheel))
+            choice.read(wheel, self._interest(wheel))
         loadable = dict.fromkeys([*loaded, *(path for path in wheel.extensions if path in wheel.facts)])
         with_symbols = not self._is_made_for_an_unread_torch(wheel)
         worst = {path: worst_defect(wheel, path, self._around, with_symbols=with_symbols) for path in loadable}
         found = {path: defect for path, defect in worst.items() if defect}
         if self._around.refuses_executable_stacks is not False:
-            for path, asking in reading.unread_with_executable_stack(wheel, loaded).items():
+            for path, asking in choice.unread_with_executable_stack(wheel, loaded).items():
                 if path not in found and (defect := stack_defect(asking, self._around)):
                     found[path] = defect
         return found
@@ -81,7 +83,7 @@ class Inspection:
     def _loaded(self, wheel: Wheel) -> tuple[str, ...]:
         return self._loads.get(wheel.name, Loaded()).libraries
 
-    def _interest(self, wheel: Wheel) -> reading.Interest:
+    def _interest(self, wheel: Wheel) -> choice.Interest:
         declared = {each.name: each for each in self._index.metadata(wheel.release).requires}
         loaded, is_direct = self._loads.get(wheel.name), wheel.name in self._scene.direct
         uses_torch = (TORCH in declared and is_direct) or bool(loaded and TORCH in {*declared, *loaded.imports})
@@ -89,7 +91,7 @@ class Inspection:
             takes_numpy_1 = SpecifierSet(declared["numpy"].specifier).contains(_LAST_NUMPY_1)
         else:
             takes_numpy_1 = loaded is not None and "numpy" in loaded.imports
-        return reading.Interest(self._loaded(wheel), is_direct, uses_torch, takes_numpy_1 and self._around.has_numpy_2)
+        return choice.Interest(self._loaded(wheel), is_direct, uses_torch, takes_numpy_1 and self._around.has_numpy_2)
 
     def _sure_breaks(self, defects: Mapping[str, Defects], stance: Stance) -> Iterator[Break]:
         if not defects:
@@ -144,7 +146,7 @@ class Inspection:
             yield wording.unchecked("the wheel could not be read", names)
         if names := [wheel.name for wheel in reached if wheel.release.file is None]:
             yield wording.unchecked("that build is known from the catalogue only", names)
-        if names := [each.name for each in reached if not each.is_damaged and reading.unread(each, self._loaded(each))]:
+        if names := [each.name for each in reached if not each.is_damaged and choice.unread(each, self._loaded(each))]:
             yield wording.unchecked("it is too large to read", names)
 
 

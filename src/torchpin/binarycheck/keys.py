@@ -19,7 +19,7 @@ def verdict_digest(*parts: object) -> str:
 
 @cache
 def _reader() -> bytes:
-    return hash_of([*sorted(_HERE.glob("read/*.py")), _HERE / "facts.py"])
+    return hash_of(sorted(_HERE.glob("read/*.py")))
 
 
 @cache

@@ -6,9 +6,9 @@ from itertools import groupby, takewhile
 
 from torchpin.binarycheck.breaks import OF_TORCH, Break
 from torchpin.binarycheck.defects import Surroundings, worst_defect
-from torchpin.binarycheck.reading import read_one
+from torchpin.binarycheck.read.choice import read_one
+from torchpin.binarycheck.read.wheel import Wheel, can_be_read, stem_of
 from torchpin.binarycheck.torch_side import TORCH, TorchSide
-from torchpin.binarycheck.wheel import Wheel, can_be_read, stem_of
 from torchpin.linkcheck.edges import between, run_end, usable
 from torchpin.model.incompatibility import Term
 from torchpin.model.ports import Index, Store

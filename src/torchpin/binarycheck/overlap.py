@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-from torchpin.binarycheck.wheel import Wheel
+from torchpin.binarycheck.read.wheel import Wheel
 from torchpin.linkcheck.loading import BINARY
 
 _SMALLEST_MODULE = 2000  # bytes; a smaller __init__.py only marks a folder that packages share

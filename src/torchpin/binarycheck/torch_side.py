@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from torchpin.binarycheck import exports, sonames
+from torchpin.binarycheck.known import exports, sonames
 from torchpin.binarycheck.read.tail import DOWNLOAD_LIMIT
-from torchpin.binarycheck.wheel import Wheel, can_be_read
+from torchpin.binarycheck.read.wheel import Wheel, can_be_read
 from torchpin.model.release import Release
 from torchpin.target.builds import cuda_of
 

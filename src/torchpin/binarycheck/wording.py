@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from torchpin.binarycheck import sonames
 from torchpin.binarycheck.breaks import OF_TORCH, Kind
 from torchpin.binarycheck.defects import Defect, Surroundings
+from torchpin.binarycheck.known import sonames
 from torchpin.binarycheck.overlap import Overlap
 from torchpin.linkcheck.loading import Consequence, Need
 from torchpin.model.finding import Finding, Severity

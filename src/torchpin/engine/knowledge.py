@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from torchpin.binarycheck import gpu_code
+from torchpin.binarycheck.known import gpu_code
 from torchpin.engine.advisories import advisories_of
 from torchpin.engine.builds.system import SystemNeeds
 from torchpin.model.incompatibility import Incompatibility

@@ -1,1 +1,1 @@
-"""Reads compiled files without loading them."""
+"""Fetches and reads compiled files without loading them."""

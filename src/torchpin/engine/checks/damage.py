@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from torchpin.binarycheck import sonames
+from torchpin.binarycheck.known import sonames
 from torchpin.binarycheck.read.library import Library
 from torchpin.binarycheck.read.tail import read_member
 from torchpin.binarycheck.this_machine import system_has

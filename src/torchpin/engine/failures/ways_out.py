@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from torchpin.binarycheck.gpu_code import DRIVER_ID
+from torchpin.binarycheck.known.gpu_code import DRIVER_ID
 from torchpin.engine.failures.catalogue_gaps import catalogue_gap
 from torchpin.engine.failures.code_edits import edited_code
 from torchpin.engine.failures.removals import absent_lines, removal_of, without_a_plugin

@@ -6,7 +6,7 @@ from functools import partial
 
 from packaging.version import Version
 
-from torchpin.binarycheck import exports, sonames
+from torchpin.binarycheck.known import exports, sonames
 from torchpin.binarycheck.torch_side import is_torchs
 from torchpin.commands.diagnose.compiled import extensions, gpu, nvidia, system
 from torchpin.commands.diagnose.compiled.case import Case, Cause, Search

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from torchpin.binarycheck import exports, sonames
+from torchpin.binarycheck.known import exports, sonames
+from torchpin.binarycheck.read.wheel import Wheel
 from torchpin.binarycheck.torch_side import TorchSide
-from torchpin.binarycheck.wheel import Wheel
 from torchpin.binarycheck.wording import readable
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search, as_happened
 from torchpin.commands.diagnose.compiled.installs import (

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from torchpin.binarycheck.gpu_code import MissingGpuCode
+from torchpin.binarycheck.known.gpu_code import MissingGpuCode
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search, as_happened
 from torchpin.commands.diagnose.compiled.installs import from_torch_index, has_compiled_code, makers_wheel, rebuild
 from torchpin.index.torch import catalogue

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from torchpin.binarycheck.tables import toml_file
+from torchpin.binarycheck.known.data import toml_file
 from torchpin.commands.diagnose.compiled.case import Case
 from torchpin.index.narrowed import identify
 from torchpin.index.torch.catalogue import TORCH, has_builds, is_family

@@ -11,7 +11,7 @@ from typing import Any
 
 from packaging.specifiers import SpecifierSet
 
-from torchpin.binarycheck import sonames
+from torchpin.binarycheck.known import sonames
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search
 from torchpin.commands.diagnose.compiled.installs import rebuild
 from torchpin.database import SHIPPED_DATABASE

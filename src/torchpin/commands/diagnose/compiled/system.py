@@ -3,8 +3,8 @@
 import re
 from dataclasses import replace
 
-from torchpin.binarycheck import sonames
 from torchpin.binarycheck.defects import GLIBC_WITHOUT_EXECUTABLE_STACKS
+from torchpin.binarycheck.known import sonames
 from torchpin.binarycheck.wording import readable
 from torchpin.commands.diagnose.compiled.case import GIVE_VERSIONS, Case, Cause, Search
 from torchpin.commands.diagnose.compiled.installs import rebuild

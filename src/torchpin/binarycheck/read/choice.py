@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from torchpin.binarycheck import sonames
-from torchpin.binarycheck.wheel import LARGEST_WHOLE, Wheel
+from torchpin.binarycheck.known import sonames
+from torchpin.binarycheck.read.wheel import LARGEST_WHOLE, Wheel
 
 # Bytes of a release, unpacked.
 GLANCE = 4 << 20  # for one that came along with others

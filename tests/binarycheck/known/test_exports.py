@@ -1,8 +1,8 @@
 import pytest
 from packaging.version import Version
 
-from torchpin.binarycheck.exports import exported, libraries_of, needed_by, releases_exporting
-from torchpin.binarycheck.symbol_table import SymbolTable, hash_of, packed_table
+from torchpin.binarycheck.known.exports import exported, libraries_of, needed_by, releases_exporting
+from torchpin.binarycheck.known.symbol_table import SymbolTable, hash_of, packed_table
 from torchpin.model.release import Release
 
 LINUX = "linux-x86_64"

@@ -5,8 +5,8 @@ from functools import cache
 from itertools import groupby
 from typing import NamedTuple
 
-from torchpin.binarycheck import sonames
-from torchpin.binarycheck.tables import csv_rows, toml_file
+from torchpin.binarycheck.known import sonames
+from torchpin.binarycheck.known.data import csv_rows, toml_file
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility, Term
 from torchpin.model.ports import Knowledge

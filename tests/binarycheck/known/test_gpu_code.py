@@ -1,7 +1,7 @@
 import pytest
 from packaging.version import Version
 
-from torchpin.binarycheck.gpu_code import DriverTooOld, MissingGpuCode, can_run
+from torchpin.binarycheck.known.gpu_code import DriverTooOld, MissingGpuCode, can_run
 from torchpin.model.release import Release
 from torchpin.model.target import Gpu, Target
 

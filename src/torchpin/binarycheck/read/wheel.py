@@ -4,9 +4,9 @@ import posixpath
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from torchpin.binarycheck import sonames
-from torchpin.binarycheck.facts import Facts, facts_of
 from torchpin.binarycheck.keys import facts_digest
+from torchpin.binarycheck.known import sonames
+from torchpin.binarycheck.read.facts import Facts, facts_of
 from torchpin.binarycheck.read.head import has_executable_stack
 from torchpin.binarycheck.read.library import read_library
 from torchpin.binarycheck.read.tail import read_member

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from packaging.version import Version
 
-from torchpin.binarycheck.symbol_table import SymbolTable
-from torchpin.binarycheck.tables import TABLES, csv_rows, toml_file
+from torchpin.binarycheck.known.data import TABLES, csv_rows, toml_file
+from torchpin.binarycheck.known.symbol_table import SymbolTable
 from torchpin.model.release import Release
 from torchpin.model.versions import Versions
 from torchpin.target.builds import BUILD_NAME, cuda_of

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-from torchpin.binarycheck import sonames
+from torchpin.binarycheck.known import sonames
 from torchpin.binarycheck.read.library import Library
 
 NumPy = Literal["1", "probably-1", "binding-1", "2"]

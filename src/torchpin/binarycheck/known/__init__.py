@@ -1,0 +1,1 @@
+"""What the shipped tables say about torch, large wheels and libraries."""
