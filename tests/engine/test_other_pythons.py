@@ -17,6 +17,13 @@ def test_a_distant_python_is_offered_if_the_nearer_ones_plainly_have_no_wheel(ad
     assert [way["python"] for way in advise()["ways_out"]] == ["3.7"]
 
 
+def test_so_is_one_that_has_the_wheel_of_a_release_that_another_package_pins(advise, index):
+    index.add("fast", "1.0", ["core==1.0"])
+    index.add("core", "1.0", tags=linux_wheels(7), sdist=True)
+    index.add("core", "2.0", tags=linux_wheels(*range(6, 14)))
+    assert [way["python"] for way in advise()["ways_out"]] == ["3.7"]
+
+
 def test_only_a_few_pythons_are_searched(advise, index, monkeypatch):
     index.add("fast", "1.0", tags=linux_wheels(*range(6, 13)), sdist=True)
     searched = []

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from functools import partial
-from itertools import islice
 from typing import NamedTuple
 
 from torchpin.binarycheck.known.gpu_code import DRIVER_ID
@@ -129,12 +128,14 @@ def python_with_wheels(resolver: Resolver, resolution: Resolution) -> WayOut | N
     """An interpreter for which nothing needs compiling, not even the repairs that were declined for that reason."""
     solution, declined = resolution.solution, resolution.declined
     compiled = [release for release in solution.pins.values() if release.needs_compiling]
-    hopeful = (
+    hopeful = [
         target
         for target in _other_interpreters(resolver)
         if all(might_have_wheel(resolver, release.name, target) for release in compiled)
-    )
-    for target in islice(hopeful, _MAX_PYTHONS_FOR_WHEELS):
+    ]
+    # Another package may pin these very releases, and then only a Python that has their wheels can help.
+    exact = [target for target in hopeful if all(target.python_minor in each.wheel_pythons for each in compiled)]
+    for target in dict.fromkeys([*hopeful[:_MAX_PYTHONS_FOR_WHEELS], *exact[:_MAX_PYTHONS_FOR_WHEELS]]):
         other = resolver.on(target)
         outcome = _attempt(other, replace(other.goal, avoid=declined))
         if isinstance(outcome, Solution) and not _compiles(outcome):
