@@ -96,7 +96,7 @@ def test_an_undefined_symbol_names_the_releases_that_export_it_and_a_wheel_that_
 
 
 def test_a_symbol_that_this_torch_has_is_not_blamed_on_its_version(diagnose):
-    answer = diagnose(f"ImportError: /work/ops.so: undefined symbol: {NEW_ABI}\ntorch==2.8.0\n")
+    answer = diagnose(f"ImportError: /project/ops.so: undefined symbol: {NEW_ABI}\ntorch==2.8.0\n")
     assert (answer["status"], answer["fix"]) == ("possible", None)
     assert "does export" in answer["message"]
 

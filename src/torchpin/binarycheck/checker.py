@@ -81,7 +81,7 @@ class BinaryChecker:
             self.target,
             TorchSide(torch.release, self.target.platform, torch) if torch else None,
             numpy is not None and numpy.release.version.major >= 2,
-            {name: wheel.name for wheel in wheels.values() for name in wheel.by_name},
+            {name for wheel in wheels.values() for name in wheel.by_name},
             not all(map(tables.is_installer_tool, opaque)),
             system_has if any(wheel.release.installed for wheel in wheels.values()) else None,
         )

@@ -1,6 +1,6 @@
 """Why a compiled file would not load, or not work, beside the other pins on the target."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
@@ -29,7 +29,7 @@ class Surroundings:
     target: Target
     torch: TorchSide | None
     has_numpy_2: bool
-    supplied: Mapping[str, str]  # for each library in the pinned wheels, a package that has it
+    supplied: Collection[str]  # the names of the libraries in the pinned wheels
     has_unread_packages: bool = False
     system_has: Callable[[str], bool] | None = None  # known only of this very machine
 

@@ -107,10 +107,9 @@ class Inspection:
 
     def _doubtful_breaks(self, defects: Mapping[str, Defects], stance: Stance) -> Iterator[Break]:
         """Worth a word only if the code leads to the package, and importing it would then fail."""
-        reached = _those(defects, lambda name, _: name in self._loads)
         loaded = {
             name: failing
-            for name, failing in reached.items()
+            for name, failing in defects.items()
             if not failing.keys().isdisjoint(self._loaded(self._wheels[name]))
         }
         follows = self._links.consequences(self._scene, loaded, of_project=False, thorough=()) if loaded else {}
