@@ -85,8 +85,8 @@ def test_only_certain_third_party_imports_are_tried():
         "from . import g\ntry:\n import h\nexcept ImportError:\n pass\ndef i():\n import j\n"
         'if __name__ == "__main__":\n import k\nimport deep, shared'
     )
-    others = [SourceFile(path, "") for path in ("pkg/sibling.py", "x/deep/y.py", "x/shared.py")]
-    code = [SourceFile("pkg/main.py", text), *others]
+    others = [SourceFile.of(path, "") for path in ("pkg/sibling.py", "x/deep/y.py", "x/shared.py")]
+    code = [SourceFile.of("pkg/main.py", text), *others]
     steps = import_steps(code, usage_of(*code).imports, {"shared"}, (3, 13))
     assert {step.code for step in steps} == {
         "import imghdr",

@@ -15,8 +15,8 @@ from torchpin.rules.usage import CodeSearch
 
 def project(size):
     model = "import lib\nfrom base import build\ndef make_{0}():\n    return build(lib.layer_{0})\n"
-    models = [SourceFile(f"model_{number}.py", model.format(number)) for number in range(size)]
-    return [SourceFile("base.py", "def build(layer):\n    return layer()\n"), *models]
+    models = [SourceFile.of(f"model_{number}.py", model.format(number)) for number in range(size)]
+    return [SourceFile.of("base.py", "def build(layer):\n    return layer()\n"), *models]
 
 
 def read(store, code):
@@ -34,7 +34,9 @@ def parsed(monkeypatch):
 @pytest.fixture
 def walks(monkeypatch):
     started, start = [], Walk.__init__
-    monkeypatch.setattr(Walk, "__init__", lambda walk, *rest: started.append(walk) or start(walk, *rest))
+    monkeypatch.setattr(
+        Walk, "__init__", lambda walk, *rest, **more: started.append(walk) or start(walk, *rest, **more)
+    )
     return started
 
 
@@ -50,7 +52,7 @@ def test_an_edit_parses_only_the_edited_file_and_gives_the_cold_answer(parsed):
     store = MemoryStore()
     read(store, project(5))
     parsed.clear()
-    edited = [*project(4), SourceFile("model_4.py", "import lib\ndef edited():\n    lib.layer_new\n")]
+    edited = [*project(4), SourceFile.of("model_4.py", "import lib\ndef edited():\n    lib.layer_new\n")]
     uses = read(store, edited)
     assert parsed and all("edited" in text for text in parsed)
     assert uses == read(MemoryStore(), edited)

@@ -38,12 +38,12 @@ def surest(*code, survives="ImportError"):
     ],
 )
 def test_one_script(code, expected):
-    assert surest(SourceFile("main.py", code)) == expected
+    assert surest(SourceFile.of("main.py", code)) == expected
 
 
 def test_an_optional_import_excuses_no_other_error():
     code = "try:\n import lib\nexcept Exception:\n lib = None\nlib.old"
-    assert surest(SourceFile("main.py", code), survives="AttributeError") == "SURE"
+    assert surest(SourceFile.of("main.py", code), survives="AttributeError") == "SURE"
 
 
 @pytest.mark.parametrize(
@@ -60,14 +60,16 @@ def test_an_optional_import_excuses_no_other_error():
     ],
 )
 def test_several_files(files, expected):
-    assert surest(*(SourceFile(*file) for file in files.items())) == expected
+    assert surest(*(SourceFile.of(*file) for file in files.items())) == expected
 
 
 @pytest.mark.parametrize(("version", "used"), [("1.0", True), ("2.0", False)])
 def test_with_pins_a_version_test_picks_its_branch(version, used):
     world = World()
     world.add("lib", version, {"lib/__init__.py": f"__version__ = '{version}'\nold = 1"})
-    mentions = world.checker("import lib\nif lib.__version__.startswith('1.'):\n lib.old").mentions(world.pins, ["lib"])
+    mentions = world.checker("import lib\nif lib.__version__.startswith('1.'):\n lib.old").mentions(
+        world.pins, ["lib"], patterns=["lib.*"]
+    )
     assert [use.is_certain for use in CodeSearch(lambda: mentions).uses(["lib.old"])] == ([True] if used else [])
 
 
@@ -75,7 +77,7 @@ def test_a_break_in_a_module_that_nothing_imports_is_a_warning():
     world = World()
     world.add("lib", "2.0", {"lib/__init__.py": ""})
     files = {"main.py": "import lib", "pkg/__init__.py": "", "pkg/unused.py": "from lib import old"}
-    assert world.verdicts([SourceFile(*file) for file in files.items()]) == ["warning lib.old"]
+    assert world.verdicts([SourceFile.of(*file) for file in files.items()]) == ["warning lib.old"]
 
 
 def test_a_function_whose_every_call_is_guarded_has_no_break():
@@ -86,8 +88,8 @@ def test_a_function_whose_every_call_is_guarded_has_no_break():
 
 def test_a_packages_own_file_does_not_hide_a_known_package():
     code = [
-        SourceFile("pkg/__init__.py", "from . import numpy"),
-        SourceFile("pkg/numpy.py", "import numpy\nnumpy.float"),
+        SourceFile.of("pkg/__init__.py", "from . import numpy"),
+        SourceFile.of("pkg/numpy.py", "import numpy\nnumpy.float"),
     ]
     assert [use.text for use in usage_of(*code).imports if use.kind == "import"] == ["numpy"]
 
@@ -95,7 +97,7 @@ def test_a_packages_own_file_does_not_hide_a_known_package():
 def test_a_search_builds_only_the_mentions_that_it_asks_for(monkeypatch):
     built = []
     monkeypatch.setattr(mention_index, "Mention", lambda *fields: built.append(fields[1]) or Mention(*fields))
-    code = SourceFile("main.py", "import lib\nlib.old\n" + "".join(f"lib.name{number}\n" for number in range(500)))
+    code = SourceFile.of("main.py", "import lib\nlib.old\n" + "".join(f"lib.name{number}\n" for number in range(500)))
     search = usage_of(code)
     assert [use.line for use in search.uses(["lib.old"]) + search.uses(["lib.old"])] == [2, 2]
     assert built == ["lib.old"]
@@ -103,7 +105,7 @@ def test_a_search_builds_only_the_mentions_that_it_asks_for(monkeypatch):
 
 def test_a_line_that_runs_many_times_is_stored_once():
     once, often = (
-        mentions_of(MemoryStore(), Target("3.10.4"), [SourceFile("main.py", f"for _ in {items}:\n print('a')")])
+        mentions_of(MemoryStore(), Target("3.10.4"), [SourceFile.of("main.py", f"for _ in {items}:\n print('a')")])
         for items in ((0,), (0,) * 100)
     )
     assert once == often

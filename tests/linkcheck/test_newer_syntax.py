@@ -53,7 +53,7 @@ def test_a_target_that_is_too_old_for_it(line, needs):
 
 def test_files_that_do_not_parse_are_named_again_from_the_cache():
     store = MemoryStore()
-    code = [SourceFile("new.py", "type A = int"), SourceFile("old.py", "def f():\n    print 'a'")]
+    code = [SourceFile.of("new.py", "type A = int"), SourceFile.of("old.py", "def f():\n    print 'a'")]
     for _ in range(2):
         [finding] = unread_files(store, code)
         assert (finding.severity, str(finding.origin)) == ("warning", "old.py:2")
@@ -61,5 +61,5 @@ def test_files_that_do_not_parse_are_named_again_from_the_cache():
 
 
 def test_many_such_files_make_one_finding():
-    [finding] = unread_files(MemoryStore(), [SourceFile(f"{name}.py", "print 1") for name in "abcdef"])
+    [finding] = unread_files(MemoryStore(), [SourceFile.of(f"{name}.py", "print 1") for name in "abcdef"])
     assert finding.message.startswith("a.py, b.py, c.py and 3 more files could") and len(finding.details) == 6

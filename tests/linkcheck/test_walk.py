@@ -279,19 +279,23 @@ def test_a_finding_names_its_chain(world):
 
 
 def test_a_side_script_gives_a_warning_that_names_it(world):
-    (found,) = world.check([SourceFile("tools/x.py", "from lib import gone", side=True)]).breaks
+    (found,) = world.check([SourceFile.of("tools/x.py", "from lib import gone", side=True)]).breaks
     assert found.finding.severity == "warning"
     assert "tools/x.py" in found.finding.message
 
 
 def test_an_entry_narrows_the_walk(world):
-    helper = SourceFile("helper.py", "import lib\ndef used(): lib.gone\ndef unused(): lib.lost")
-    code = [SourceFile("a.py", "import helper\nhelper.used()", entry=True), helper, SourceFile("b.py", "import lib.b")]
+    helper = SourceFile.of("helper.py", "import lib\ndef used(): lib.gone\ndef unused(): lib.lost")
+    code = [
+        SourceFile.of("a.py", "import helper\nhelper.used()", entry=True),
+        helper,
+        SourceFile.of("b.py", "import lib.b"),
+    ]
     assert world.verdicts(code) == GONE
 
 
 def test_the_projects_own_module_shadows_a_package(world):
-    assert world.verdicts([SourceFile("a.py", "from lib import gone"), SourceFile("lib.py", "gone = 1")]) == []
+    assert world.verdicts([SourceFile.of("a.py", "from lib import gone"), SourceFile.of("lib.py", "gone = 1")]) == []
 
 
 def test_without_code_the_direct_requirements_are_imported(world):

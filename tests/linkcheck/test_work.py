@@ -4,9 +4,9 @@ import pytest
 
 from tests.linkcheck.world import World
 from torchpin.linkcheck.read import syntax
+from torchpin.linkcheck.read.bindings import bindings
 from torchpin.linkcheck.read.packages import PackageCache
 from torchpin.linkcheck.read.source import Source
-from torchpin.linkcheck.walk.objects import suspects
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,7 @@ def test_the_attributes_of_a_variable_are_known_without_the_text_once_stored():
 def test_the_project_is_searched_once_for_an_attribute_however_often_it_is_read(monkeypatch):
     world = World()
     world.add("lib", "1", {"lib.py": "class Box: pass"})
-    searches, binds = [], suspects._binds
-    monkeypatch.setattr(suspects, "_binds", lambda *given: searches.append(given) or binds(*given))
+    searches = []
+    monkeypatch.setattr("torchpin.linkcheck.read.source.bindings", lambda text: searches.append(text) or bindings(text))
     assert world.verdicts("import lib\nbox = lib.Box()\n" + "box.size\n" * 50 + "box.size = 1") == []
     assert len(searches) == 1

@@ -72,7 +72,7 @@ class World:
         return self.archives[release]
 
     def checker(self, code=""):
-        files = [SourceFile("main.py", dedent(code))] if code and isinstance(code, str) else list(code)
+        files = [SourceFile.of("main.py", dedent(code))] if code and isinstance(code, str) else list(code)
         return LinkChecker(self, self.store, self.target, files)
 
     def check(self, code="", direct=(), opaque=()):

@@ -40,18 +40,18 @@ def test_a_rule_holds_only_with_every_package_in_range():
     ("code", "caller", "expected"),
     [
         (
-            [SourceFile("a.py", "old()", side=True), SourceFile("b.py", "\nold()")],
+            [SourceFile.of("a.py", "old()", side=True), SourceFile.of("b.py", "\nold()")],
             "project",
             ("hard", "error", "b.py:2"),
         ),
-        ([SourceFile("a.ipynb", "old()", side=True)], "library", ("soft", "warning", "a.ipynb:1")),
-        ([SourceFile("a.py", "def f():\n old()")], "project", ("soft", "warning", "a.py:2")),
-        ([SourceFile("a.py", "new()")], "library", ("advisory", "note", "None")),
+        ([SourceFile.of("a.ipynb", "old()", side=True)], "library", ("soft", "warning", "a.ipynb:1")),
+        ([SourceFile.of("a.py", "def f():\n old()")], "project", ("soft", "warning", "a.py:2")),
+        ([SourceFile.of("a.py", "new()")], "library", ("advisory", "note", "None")),
         ([], "library", ("free", "warning", "None")),
         ([], "project", ("advisory", "note", "None")),
-        ([SourceFile("a.py", "try:\n old()\nexcept Exception:\n pass")], "project", ("advisory", "note", "None")),
-        ([SourceFile("a.py", "if base.__version__ < '2':\n old()")], "project", ("advisory", "note", "None")),
-        ([SourceFile("a.py", "if hasattr(x, 'y'):\n old()")], "library", ("soft", "warning", "a.py:2")),
+        ([SourceFile.of("a.py", "try:\n old()\nexcept Exception:\n pass")], "project", ("advisory", "note", "None")),
+        ([SourceFile.of("a.py", "if base.__version__ < '2':\n old()")], "project", ("advisory", "note", "None")),
+        ([SourceFile.of("a.py", "if hasattr(x, 'y'):\n old()")], "library", ("soft", "warning", "a.py:2")),
     ],
 )
 def test_strength_follows_use(code, caller, expected):
@@ -63,7 +63,7 @@ def test_strength_follows_use(code, caller, expected):
 
 @pytest.mark.parametrize(("other", "strength"), [("save(yaml)", "hard"), ("save()", "advisory"), ("yaml", "advisory")])
 def test_a_use_counts_only_beside_one_name_of_each_further_group(other, strength):
-    code = [SourceFile("a.py", "old()"), SourceFile("b.py", other)]
+    code = [SourceFile.of("a.py", "old()"), SourceFile.of("b.py", other)]
     [stated] = knowledge(with_when(uses=["old"], also_uses=["save", "toml || yaml"]), code).about("app")
     assert stated.strength == strength
 
@@ -97,14 +97,14 @@ def test_a_use_counts_only_beside_one_name_of_each_further_group(other, strength
     ],
 )
 def test_uses(pattern, source, used):
-    assert bool(usage_of(SourceFile("a.py", source)).uses([pattern])) == used
+    assert bool(usage_of(SourceFile.of("a.py", source)).uses([pattern])) == used
 
 
 def test_an_entry_narrows_the_code_to_what_it_imports():
     code = [
-        SourceFile("tools/run.py", "from lib import (\n  used,\n)", side=True, entry=True),
-        SourceFile("lib/used.py", "first()"),
-        SourceFile("lib/other.py", "second()"),
+        SourceFile.of("tools/run.py", "from lib import (\n  used,\n)", side=True, entry=True),
+        SourceFile.of("lib/used.py", "first()"),
+        SourceFile.of("lib/other.py", "second()"),
     ]
     assert {(use.path, use.is_certain) for use in usage_of(*code).uses(["first"])} == {("lib/used.py", True)}
     assert usage_of(*code).uses(["second"]) == []

@@ -37,7 +37,7 @@ def test_the_comparison_counts_false_findings_and_catches(tmp_path, monkeypatch,
     world.add("pkg", "1", FILES)
 
     def check(files, pins, flags):
-        found = world.check([SourceFile(path, text, side=path != "main.py") for path, text in files.items()]).breaks
+        found = world.check([SourceFile.of(path, text, side=path != "main.py") for path, text in files.items()]).breaks
         return [
             {"id": f.id, "severity": f.severity, "message": f.message, "file": f.origin.path, "line": f.origin.line}
             for f in (each.finding for each in found)

@@ -27,21 +27,31 @@ class LinkChecker:
         self._store = store
         self._target = target
         self._code = code
-        self._unstored: dict[str, tuple[LinkReport, MentionIndex]] = {}  # several checks ask about the same pins
+        self._unstored: dict[str, LinkReport] = {}  # several checks ask about the same pins
 
     def check(
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
     ) -> LinkReport:
         """`opaque` names packages that may be installed but cannot be read: what they might supply is unknown."""
-        known = stored.load(self._store, "link-report", self.key(pins, direct, opaque), LinkReport)
-        return known or self._inspect(pins, direct, opaque)[0]
+        key = self.key(pins, direct, opaque)
+        known = self._unstored.get(key) or stored.load(self._store, "link-report", key, LinkReport)
+        return known or self._inspect(pins, direct, opaque, ())[0]
 
     def mentions(
-        self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
+        self,
+        pins: Mapping[str, Release],
+        direct: Collection[str],
+        *,
+        opaque: Collection[str] = (),
+        patterns: Collection[str],
     ) -> MentionIndex:
-        """What the project's code uses when it runs with these pins."""
-        known = stored.load(self._store, "link-mentions", self.key(pins, direct, opaque), MentionIndex)
-        return self._inspect(pins, direct, opaque)[1] if known is None else known
+        """What the project's code uses when it runs with these pins. It also spares `check` a walk.
+
+        It is complete only for `patterns`, which are items of rules' `uses`.
+        """
+        key = digest(self.key(pins, direct, opaque), sorted(patterns))
+        known = stored.load(self._store, "link-mentions", key, MentionIndex)
+        return self._inspect(pins, direct, opaque, patterns)[1] if known is None else known
 
     def consequences(
         self, scene: Scene, failing: Mapping[str, Collection[str]], *, of_project: bool, thorough: Collection[str]
@@ -64,22 +74,24 @@ class LinkChecker:
         return verdict_digest(self._machine, self._code_digest, files, sorted(direct), sorted(opaque))
 
     def _inspect(
-        self, pins: Mapping[str, Release], direct: Collection[str], opaque: Collection[str]
+        self,
+        pins: Mapping[str, Release],
+        direct: Collection[str],
+        opaque: Collection[str],
+        patterns: Collection[str],
     ) -> tuple[LinkReport, MentionIndex]:
         from torchpin.linkcheck.inspection import inspect
         from torchpin.linkcheck.stack import with_deep_stack
 
         key = self.key(pins, direct, opaque)
-        if key in self._unstored:
-            return self._unstored[key]
         report, mentions = with_deep_stack(
-            lambda: inspect(self._cache, self._ranges, self._target, self._code, pins, direct, opaque)
+            lambda: inspect(self._cache, self._ranges, self._target, self._code, pins, direct, opaque, patterns)
         )
         if any(finding.packages for finding in report.unchecked):  # an archive may be readable in the next run
-            self._unstored = {key: (report, mentions)}
+            self._unstored = {key: report}
         else:
             stored.save(self._store, "link-report", key, report)
-            stored.save(self._store, "link-mentions", key, mentions)
+            stored.save(self._store, "link-mentions", digest(key, sorted(patterns)), mentions)
         return report, mentions
 
     def learn(self, found: Break, pins: Mapping[str, Release]) -> Sequence[Incompatibility]:

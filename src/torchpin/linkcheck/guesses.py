@@ -66,6 +66,12 @@ def is_lazy_loader(name: str) -> bool:
     return name.endswith("LazyLoader")
 
 
+@lru_cache(maxsize=4096)
+def is_known_by_name(name: str) -> bool:
+    """Whether a call of a function or class of this name may be answered without running it."""
+    return name in VERSION_PARSERS | REQUIREMENT_CHECKERS | FOLDER_LISTERS or is_lazy_loader(name)
+
+
 def is_exception_class(name: str) -> bool:
     """After `except`, any other name is a variable, which may hold any class."""
     return not (name.islower() or name.isupper())

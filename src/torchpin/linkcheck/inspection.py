@@ -26,10 +26,11 @@ def inspect(
     pins: Mapping[str, Release],
     direct: Collection[str],
     opaque: Collection[str],
+    patterns: Collection[str],
 ) -> tuple[LinkReport, MentionIndex]:
     packages = cache.open(pins.values())
     with project_sources(cache.store, code) as sources:
-        walk = Walk(target, packages, opaque, sources)
+        walk = Walk(target, packages, opaque, sources, patterns)
         faults = [*run_project(walk, code, direct), *((fault, False) for fault in walk.unreached_faults())]
     best: dict[Use, Break] = {}
     ranges.unread.clear()

@@ -11,6 +11,9 @@ T = TypeVar("T")
 
 RECURSION_LIMIT = 6000
 STACK_BYTES = 128 * 1024 * 1024  # reserved, not used; the parser recurses in C up to the same limit
+# CPython maps a new block for frames whenever a call passes the end of one, and unmaps it on return. A first frame of
+# this size gets a block twice as large, and the rest of that holds the whole walk.
+FIRST_FRAME_SLOTS = 1 << 17
 
 
 def with_deep_stack(work: Callable[[], T]) -> T:
@@ -22,6 +25,7 @@ def with_deep_stack(work: Callable[[], T]) -> T:
         except BaseException as error:
             outcome.set_exception(error)
 
+    run.__code__ = run.__code__.replace(co_stacksize=FIRST_FRAME_SLOTS)
     limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     gc.disable()  # the walk makes millions of objects that all stay alive, and collecting doubles its time

@@ -24,7 +24,7 @@ _ACTIONS = (nodes.Expr, nodes.If, nodes.For, nodes.With)
 def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> MentionIndex:
     """What the project mentions, with nothing known about any package."""
     with project_sources(store, code) as sources:
-        walk = Walk(target, {}, None, sources)
+        walk = Walk(target, {}, None, sources, patterns=None)
         for stage in (run_main_code, run_the_rest):
             list(stage(walk, code))
     return walk.recorder.mentions()
@@ -35,7 +35,7 @@ def project_sources(store: Store, code: Sequence[SourceFile]) -> Iterator[dict[s
     """The files by path. What is parsed of them meanwhile is kept in the store, by content."""
     keys = {file.path: summary_digest(file.digest) for file in code}
     sources = {
-        file.path: Source(file.path, partial(str, file.text), store.get("link-module", keys[file.path]))
+        file.path: Source(file.path, partial(getattr, file, "text"), store.get("link-module", keys[file.path]))
         for file in code
     }
     yield sources

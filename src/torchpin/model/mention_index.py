@@ -1,6 +1,6 @@
 """A project's mentions, filed by their text. A large project has millions, and a run asks for a few hundred."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
 from msgspec import Struct, msgpack
@@ -32,9 +32,11 @@ class MentionIndex(Struct, frozen=True, array_like=True):
     names: dict[str, bytes] = {}  # `packed` places, by text
     strings: dict[str, bytes] = {}
 
-    def of(self, kind: Literal["name", "string"], text: str) -> Iterator[Mention]:
+    def of(
+        self, kind: Literal["name", "string"], text: str, wanted: Callable[[CallShape | None], bool] = lambda _: True
+    ) -> Iterator[Mention]:
         """Raises KeyError for a text that is not among `names` or `strings`."""
         for call, places in msgpack.decode((self.names if kind == "name" else self.strings)[text], type=Places):
-            for number, line in places:
+            for number, line in places if wanted(call) else ():
                 path, certainty, side, caught, opt_in = self.contexts[number]
                 yield Mention(kind, text, path, line, certainty, side, caught, call, opt_in)

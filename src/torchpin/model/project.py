@@ -76,11 +76,19 @@ class SourceFile:
     """A script, module or notebook of the project. A notebook is its code cells, magics blanked out."""
 
     path: str  # as in Origin
-    text: str
+    content: bytes  # UTF-8: as a str, a file with one emoji takes four bytes for each character
     side: bool = False  # a notebook, test, example or tool: the project works without it
     entry: bool = False  # named by --entry
+
+    @classmethod
+    def of(cls, path: str, text: str, *, side: bool = False, entry: bool = False) -> "SourceFile":
+        return cls(path, text.encode(errors="surrogatepass"), side, entry)
+
+    @property
+    def text(self) -> str:
+        return self.content.decode(errors="surrogatepass")
 
     @cached_property
     def digest(self) -> str:
         """Of the text."""
-        return sha256(self.text.encode(errors="surrogatepass")).hexdigest()
+        return sha256(self.content).hexdigest()

@@ -54,7 +54,7 @@ def read_code(
             report(Finding("code-unread", "warning", f"{error}, so its imports went unchecked.", origin=error.origin))
         else:
             files[source.path] = source
-            size += len(source.text)
+            size += len(source.content)
     return tuple(files[path] for path in sorted(files))
 
 
@@ -130,7 +130,7 @@ def _read(path: Path, root: Path, report: Callable[[Finding], object], *, entry:
             report(_unread_cells(shown.as_posix(), unread))
     else:
         text = _source(path, shown.as_posix())
-    return SourceFile(shown.as_posix(), text, side=_is_side(shown), entry=entry)
+    return SourceFile.of(shown.as_posix(), text, side=_is_side(shown), entry=entry)
 
 
 def _is_side(path: Path) -> bool:

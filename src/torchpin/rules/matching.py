@@ -50,6 +50,7 @@ class RuleKnowledge:
         self._binding = Certainty.SURE
         self._with_pins: CodeSearch | None = None
         self._stated: dict[str, tuple[Incompatibility, ...]] = {}
+        self.patterns: set[str] = set()  # of the code, by which the rules stated so far were weighed
 
     def about(self, name: str) -> list[Incompatibility]:
         return self._state_all(self._rules.about(name))
@@ -69,7 +70,7 @@ class RuleKnowledge:
         """
         other = copy(self)
         other._binding = binding
-        other._with_pins, other._stated = code or self._code or CodeSearch(), {}
+        other._with_pins, other._stated, other.patterns = code or self._code or CodeSearch(), {}, set()
         return other
 
     def _state_all(self, rules: Iterable[Rule]) -> list[Incompatibility]:
@@ -88,6 +89,7 @@ class RuleKnowledge:
             return
         if self._is_settled(rule) == bool(self._with_pins):
             return
+        self.patterns.update(when.uses, *when.also_uses)
         strength, finding = self._weigh(rule, replace(rule.finding(), origin=requested_at))
         if applies is None:
             strength, finding = "advisory", _note(finding, "It depends on the GPUs, which were not described.")

@@ -1,12 +1,12 @@
 """Finds where a project's code uses a feature that a rule names, among the mentions that the walk recorded."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
-from torchpin.model.mention import CallShape, Mention
+from torchpin.model.mention import Mention
 from torchpin.model.mention_index import MentionIndex
+from torchpin.model.use_pattern import UsePattern
 
 
 class CodeSearch:
@@ -38,14 +38,9 @@ class CodeSearch:
         if pattern.startswith('"'):
             wanted = pattern.strip('"').lower()
             return (use for text in index.strings if wanted in text.lower() for use in index.of("string", text))
-        name, is_call, arguments = pattern.removesuffix(")").partition("(")
-        words = [word for word in name.split(".") if "*" not in word]
-        candidates = min((self._names_by_word.get(word, ()) for word in words), key=len, default=index.names)
-        if not candidates:
-            return iter(())
-        regex = re.compile(r"(?:^|\.)" + re.escape(name).replace(r"\*", r"\w*") + ("$" if is_call else r"(?:$|\.)"))
-        uses = (use for text in candidates if regex.search(text) for use in index.of("name", text))
-        return (use for use in uses if not is_call or (use.call and _fits(use.call, arguments)))
+        use = UsePattern(pattern)
+        candidates = min((self._names_by_word.get(word, ()) for word in use.words), key=len, default=index.names)
+        return (each for text in candidates if use.fits_name(text) for each in index.of("name", text, use.fits_call))
 
     @cached_property
     def _names_by_word(self) -> dict[str, list[str]]:
@@ -54,11 +49,3 @@ class CodeSearch:
             for word in text.split("."):
                 names[word].append(text)
         return names
-
-
-def _fits(call: CallShape, arguments: str) -> bool:
-    if not arguments.endswith("="):
-        return call.positional >= arguments.count("_")
-    if arguments.startswith("no "):
-        return not (call.more_keywords or arguments[3:-1] in call.keywords)
-    return arguments[:-1] in call.keywords

@@ -12,7 +12,7 @@ from torchpin.model.project import SourceFile
 
 
 def finder_of(code):
-    source = SourceFile("train.py", code)
+    source = SourceFile.of("train.py", code)
     return NoticeFinder([source], usage_of(source))
 
 

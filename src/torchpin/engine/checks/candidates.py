@@ -32,7 +32,7 @@ class Candidate:
         direct = sorted({line.name for line in solution.goal.requirements} & pins.keys())
         opaque = sorted(resolver.provided | (solution.pins.keys() - pins.keys()))
         waived = {(rule.finding.id, rule.finding.own_uses) for rule in solution.goal.waive}
-        resolver.budget.spend(resolver.target, pins)
+        resolver.budget.spend(resolver.target, pins, resolver.workspace.code if resolver.links else ())
         reports = [(check, check.check(pins, direct, opaque=opaque)) for check in resolver.checks]
         faults = tuple(
             Found(check, fault)

@@ -33,14 +33,14 @@ class RuleCheck:
         # Whoever names a script to `check` asks whether all that it reaches works, whichever flags it is given.
         asks_about_a_script = not resolver.advising and any(source.entry for source in resolver.workspace.code)
         self._binding = Certainty.MAYBE if asks_about_a_script else Certainty.SURE
-        self._read_alone = resolver.rules.unsettled(binding=self._binding)
 
     def check(
         self, pins: Mapping[str, Release], direct: Collection[str], *, opaque: Collection[str] = ()
     ) -> RuleReport:
-        holding, links = self._holding(self._read_alone, pins), self._resolver.links
+        read_alone = self._resolver.rules.unsettled(binding=self._binding)
+        holding, links = self._holding(read_alone, pins), self._resolver.links
         if holding and links:
-            search = CodeSearch(lambda: links.mentions(pins, direct, opaque=opaque))
+            search = CodeSearch(lambda: links.mentions(pins, direct, opaque=opaque, patterns=read_alone.patterns))
             holding = self._holding(self._resolver.rules.unsettled(search, self._binding), pins)
         return RuleReport([RuleFault(reported(rule), rule) for rule in holding])
 

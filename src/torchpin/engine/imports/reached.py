@@ -62,8 +62,8 @@ def _is_foreign(use: Mention, library: tables.StandardLibrary) -> bool:
 
 def _of_any_program(imports: Iterable[Mention], code: Iterable[SourceFile]) -> Iterator[Mention]:
     """Where no list says what is optional, a demo, a tool, a module or a notebook at the top may be the program."""
-    texts = {source.path: source.text for source in code}
-    lines = cache(lambda path: texts[path].split("\n"))
+    sources = {source.path: source for source in code}
+    lines = cache(lambda path: sources[path].text.split("\n"))
     for use in imports:
         if (use.path.endswith(".py") or "/" not in use.path) and not _NEVER_THE_PROGRAM.search(use.path):
             at_top_level = "".join(lines(use.path)[use.line - 1 : use.line]).startswith(("import", "from"))

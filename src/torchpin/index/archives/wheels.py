@@ -1,17 +1,17 @@
 """A remote wheel as the files that it would install."""
 
-import json
 import re
 import threading
 from collections.abc import Iterable, Mapping
 
+from msgspec import msgpack
 from packaging.utils import canonicalize_name
 
 from torchpin.index.archives.remote import RemoteFile, identity
 from torchpin.index.archives.zips import Entry, open_packed, read_directory, read_directory_from, read_members
 from torchpin.model.ports import Member, Packed, Store
 
-_SPACE = "wheel-directory-1"
+_SPACE = "wheel-directory-2"
 _METADATA = ".dist-info/METADATA"
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(?:(?:purelib|platlib)/(.+))?")
 
@@ -49,12 +49,12 @@ class WheelArchive:
     def _directory(self) -> dict[str, Entry]:
         with self._lock:
             if self._entries is None and (stored := self._store.get(_SPACE, identity(self._remote.file))):
-                self._entries = {path: Entry._make(row) for path, row in json.loads(stored).items()}
+                self._entries = msgpack.decode(stored, type=dict[str, Entry])
             return self._remote.checked(self._fetch_directory) if self._entries is None else self._entries
 
     def _fetch_directory(self) -> dict[str, Entry]:
         self._entries = entries = _as_installed(read_directory(self._remote))
-        self._store.put(_SPACE, identity(self._remote.file), json.dumps(entries, separators=(",", ":")).encode())
+        self._store.put(_SPACE, identity(self._remote.file), msgpack.encode(entries))
         return entries
 
 

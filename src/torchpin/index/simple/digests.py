@@ -5,14 +5,18 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
+from msgspec import msgpack
 from packaging.version import Version
 
 from torchpin.model.release import Dependency, DistFile, Metadata, Rejection, Release
 
 # The number changes with the format, and with any change to how files are chosen or requirements are read.
-RELEASES, METADATA = "releases-2", "metadata-1"
+RELEASES, METADATA = "releases-3", "metadata-1"
 
 _version = lru_cache(maxsize=1 << 15)(Version)  # packages share most of their version numbers
+
+_Row = tuple[str, DistFile | None, str | None, bool, Rejection | None, bool, tuple[str, ...], bool]
+_decode_rows = msgpack.Decoder(list[_Row] | None).decode
 
 
 def pack_releases(releases: Sequence[Release] | None, fetched: float) -> bytes:
@@ -20,7 +24,7 @@ def pack_releases(releases: Sequence[Release] | None, fetched: float) -> bytes:
         (str(r.version), r.file, r.uploaded, r.yanked, r.rejection, r.needs_compiling, r.wheel_pythons, r.fallback)
         for r in releases or ()
     ]
-    return f"{fetched}\n{json.dumps(None if releases is None else rows, separators=(',', ':'))}".encode()
+    return f"{fetched}\n".encode() + msgpack.encode(None if releases is None else rows)
 
 
 def fetch_time(packed: bytes) -> float:
@@ -28,21 +32,11 @@ def fetch_time(packed: bytes) -> float:
 
 
 def unpack_releases(name: str, packed: bytes) -> list[Release] | None:
-    rows = json.loads(packed[packed.index(b"\n") :])
+    rows = _decode_rows(packed.partition(b"\n")[2])
     if rows is None:
         return None
     return [
-        Release(
-            name,
-            _version(version),
-            file and DistFile(*file),
-            uploaded,
-            yanked,
-            rejection and Rejection(*rejection),
-            needs_compiling,
-            tuple(pythons),
-            fallback=fallback,
-        )
+        Release(name, _version(version), file, uploaded, yanked, rejection, needs_compiling, pythons, fallback=fallback)
         for version, file, uploaded, yanked, rejection, needs_compiling, pythons, fallback in rows
     ]
 

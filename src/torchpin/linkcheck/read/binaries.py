@@ -2,8 +2,10 @@
 
 import posixpath
 import re
-from collections.abc import Iterable
-from functools import cache, cached_property
+import string
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
 
 import zstandard
 
@@ -17,7 +19,10 @@ LARGEST_BINARY = 128 << 20  # bytes
 MOST_READ = 256 << 20  # bytes, for one module
 SHORTEST_WORD = 4  # machine code is full of shorter ones
 
-_WORD = re.compile(rb"[A-Za-z0-9_.][A-Za-z0-9_.]{%d,}+" % (SHORTEST_WORD - 1))  # twice as fast as [\w.]{4,}
+_PART = 1 << 20
+_WORD_BYTES = (string.ascii_letters + string.digits + "_.").encode()
+_AS_MASK = bytes(ord("w" if byte in _WORD_BYTES else " ") for byte in range(256))
+_WORD = re.compile(b"w" * SHORTEST_WORD + b"w*")  # in the mask, as plain text is found faster than a class
 
 
 class Binaries:
@@ -28,17 +33,22 @@ class Binaries:
         self._index = index
         self._store = store
         self._words: dict[str, bytes] = {}
-        self._joined = cache(self._join)
+        self._joined: dict[tuple[frozenset[str], bool], bytes | None] = {}
 
     def words(self, modules: Iterable[str], *, of_variables: bool = False) -> bytes | None:
         """Of these extension modules, given as paths without a suffix, and of the package's libraries that they name.
 
         None if they cannot be read, or hide the names `of_variables`. A library over the size limit is left out.
         """
-        try:
-            return self._joined(frozenset(modules), of_variables)
-        except UnreadableArchive:
-            return None
+        question = frozenset(modules), of_variables
+        if question not in self._joined:
+            with suppress(UnreadableArchive):
+                self._joined[question] = self._join(*question)
+        return self._joined.get(question)
+
+    def words_at_hand(self, modules: Iterable[str], *, of_variables: bool) -> bytes | None:
+        """What `words` has answered before. It reads nothing."""
+        return self._joined.get((frozenset(modules), of_variables))
 
     def _join(self, stems: frozenset[str], of_variables: bool) -> bytes | None:
         paths = [path for path in self._members if _stem(path) in stems]
@@ -79,10 +89,19 @@ class Binaries:
                 words = zstandard.decompress(self._store.get("link-binary", key) or b"")
             except zstandard.ZstdError:
                 content = self._index.archive(self._release).read([path])[path]
-                words = b"\n".join(set(_WORD.findall(content)))
+                words = b"\n".join(set(_words_in(content)))
                 self._store.put("link-binary", key, zstandard.compress(words, 1))
             self._words[path] = words
         return self._words[path]
+
+
+def _words_in(content: bytes) -> Iterator[bytes]:
+    """A part at a time, so that the mask is never a second copy of a large library."""
+    start = 0
+    while start < len(content):
+        end = content.find(b"\0", start + _PART) + 1 or len(content)
+        part, start = content[start:end], end
+        yield from (part[found.start() : found.end()] for found in _WORD.finditer(part.translate(_AS_MASK)))
 
 
 def _hides_variables(words: bytes) -> bool:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any
 
 import zstandard
@@ -22,6 +23,7 @@ from torchpin.model.ports import Index, Store
 from torchpin.model.release import Release
 
 BUNDLE = 2_000_000  # bytes of source: a folder up to this size is fetched whole
+BATCH = 8_000_000  # bytes of source: folders that are wanted at once are fetched together up to this size
 LARGEST_RELEASE = 400_000_000  # bytes of source in one release
 THREADS = 12
 
@@ -81,7 +83,7 @@ class Package:
 
     def prefetch(self, path: str) -> None:
         if path in self.files and not self.source(path).is_summarised:
-            self._bundle(self._bundle_of[path])
+            self._request([path])
 
     def mentions(self, word: str, folder: str, *, quoted: bool = False) -> list[str] | None:
         """The files under `folder` that have this word, or a string that ends in it. None when some cannot be read."""
@@ -92,7 +94,7 @@ class Package:
 
     def read_alone(self, path: str) -> str | None:
         """Fetches one file without its folder. None if it cannot be read."""
-        return decode(zstandard.decompress(packed)) if (packed := self._fetch([path]).get(path)) else None
+        return decode(self._cache.decompress(packed)) if (packed := self._fetch([[path]]).get(path)) else None
 
     def save(self) -> None:
         for path, source in self._sources.items():
@@ -100,6 +102,10 @@ class Package:
                 self._cache.store.put("link-module", self._key(path), dumped)
                 source.changed = False
         self._bundles.clear()
+
+    def close(self) -> None:
+        """Its sources refer back to it, so without this only the rare full collection would free them."""
+        self._sources.clear()
 
     @cached_property
     def _top_level(self) -> frozenset[str]:
@@ -111,8 +117,7 @@ class Package:
         key = digest(word, quoted, [(path, self.files[path]) for path in paths])
         if (stored := _load(self._cache.store.get("link-word", key))) is not None:
             return list(stored)
-        for path in paths:
-            self._bundle(self._bundle_of[path])
+        self._request(paths)
         needle, ending = word.encode(), b"[\"']" if quoted else rb"\b"
         # The word's start is tested after the word, as a pattern that starts with plain text is found much faster.
         whole_word = re.compile(rb"%s(?<!\w.{%d})%s" % (re.escape(needle), len(needle), ending))
@@ -192,31 +197,48 @@ class Package:
     def _bundle_of(self) -> dict[str, str]:
         return {path: bundle for bundle, paths in self._bundle_paths.items() for path in paths}
 
-    def _bundle(self, folder: str) -> Future[dict[str, bytes]]:
-        if folder not in self._bundles:
-            self._bundles[folder] = self._cache.pool.submit(self._fetch, self._bundle_paths[folder])
-        return self._bundles[folder]
+    def _request(self, paths: Iterable[str]) -> None:
+        """Starts to fetch the bundles of these files, less those that are under way."""
+        batches: dict[int, list[str]] = defaultdict(list)
+        size = 0
+        for bundle in sorted({self._bundle_of[path] for path in paths}):
+            if bundle not in self._bundles:
+                batches[size // BATCH].append(bundle)
+                size += sum(self.files[path][0] for path in self._bundle_paths[bundle])
+        for batch in batches.values():
+            fetched = self._cache.pool.submit(self._fetch, [self._bundle_paths[bundle] for bundle in batch])
+            self._bundles.update(dict.fromkeys(batch, fetched))
 
-    def _fetch(self, paths: list[str]) -> dict[str, bytes]:
-        """Each file compressed by itself."""
-        paths = [path for path in paths if self.files[path][0] <= LARGEST_MODULE]
-        key = digest([(path, self.files[path]) for path in paths])
-        if (stored := _load(self._cache.store.get("link-text-2", key))) is not None:
-            return stored
+    def _fetch(self, bundles: list[list[str]]) -> dict[str, bytes]:
+        """Each file compressed by itself. The store has an entry for each bundle."""
+        found: dict[str, bytes] = {}
+        absent: dict[str, list[str]] = {}
+        for bundle in bundles:
+            paths = [path for path in bundle if self.files[path][0] <= LARGEST_MODULE]
+            key = digest([(path, self.files[path]) for path in paths])
+            if (stored := _load(self._cache.store.get("link-text-2", key))) is None:
+                absent[key] = paths
+            found |= stored or {}
+        if not absent:
+            return found
         log.info("Reading %s", self.release)
         try:
-            contents = self._cache.index.archive(self.release).read(paths)
+            contents = self._cache.index.archive(self.release).read(list(chain(*absent.values())))
         except UnreadableArchive as error:
             self.problem = str(error)
-            return {}
+            return found
         compressor = zstandard.ZstdCompressor(level=1)
-        packed = {path: compressor.compress(content) for path, content in contents.items()}
-        self._cache.store.put("link-text-2", key, marshal.dumps(packed))
-        return packed
+        for key, paths in absent.items():
+            packed = {path: compressor.compress(contents[path]) for path in paths if path in contents}
+            self._cache.store.put("link-text-2", key, marshal.dumps(packed))
+            found |= packed
+        return found
 
     def _content(self, path: str) -> bytes | None:
-        packed = self._bundle(self._bundle_of[path]).result().get(path)
-        return packed and zstandard.decompress(packed)
+        if self._bundle_of[path] not in self._bundles:
+            self._request([path])
+        packed = self._bundles[self._bundle_of[path]].result().get(path)
+        return packed and self._cache.decompress(packed)
 
     def _text(self, path: str) -> str | None:
         content = self._content(path)
@@ -231,6 +253,7 @@ class PackageCache:
         self.store = store
         self.bundle_size = bundle_size
         self.pool = ThreadPoolExecutor(THREADS, "link-read")
+        self.decompress = zstandard.ZstdDecompressor().decompress  # not for the pool's threads
         self._open: dict[Release, Package] = {}
 
     def open(self, releases: Iterable[Release]) -> dict[str, Package]:
@@ -239,6 +262,8 @@ class PackageCache:
         releases = list(releases)
         new = [release for release in releases if release not in self._open]
         self._open.update(zip(new, self.pool.map(partial(Package, cache=self), new), strict=True))
+        for unwanted in self._open.keys() - set(releases):
+            self._open[unwanted].close()
         self._open = {release: self._open[release] for release in releases}
         return {release.name: package for release, package in self._open.items()}
 

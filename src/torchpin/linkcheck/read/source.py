@@ -9,6 +9,7 @@ from typing import TypeVar
 from msgspec import DecodeError, Struct, field, msgpack
 
 from torchpin.linkcheck.nodes import Code
+from torchpin.linkcheck.read.bindings import Bindings, bindings
 from torchpin.linkcheck.read.encoded import UNENCODABLE, as_function, encoded
 from torchpin.linkcheck.read.summary import Summary, lower_function, summarise
 from torchpin.linkcheck.read.syntax import Feature, features
@@ -24,6 +25,7 @@ class _Parsed(Struct, array_like=True):
     functions: dict[int, bytes | Code | None] = field(default_factory=dict)  # by first line
     features: dict[tuple[int, ...], tuple[Feature, ...]] = field(default_factory=dict)  # by Python version
     attributes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # by the variable that has them
+    bindings: dict[None, Bindings] = field(default_factory=dict)
 
 
 _DECODER = msgpack.Decoder(_Parsed)
@@ -77,6 +79,10 @@ class Source:
             return tuple(sorted(set(re.findall(rf"{re.escape(variable)}(?<![\w.].{{{len(variable)}}})\.(\w+)", text))))
 
         return self._once(self._parsed.attributes, variable, search) or ()
+
+    @property
+    def bindings(self) -> Bindings:
+        return self._once(self._parsed.bindings, None, bindings) or Bindings()
 
     @property
     def lines(self) -> list[str]:

@@ -110,6 +110,8 @@ def call(frame: Frame, callee: Value, given: Arguments) -> Value:
 
 def _by_name(frame: Frame, name: str, given: Arguments) -> Value:
     """The result of a function or class that is too intricate to run, and is known by its name. Else UNSET."""
+    if not guesses.is_known_by_name(name):
+        return UNSET
     kinds = tuple(map(type, given.positional[:3]))
     if name in guesses.REQUIREMENT_CHECKERS and kinds[:1] == (str,):
         gates.require(frame, given.positional[0])

@@ -9,6 +9,7 @@ from __future__ import annotations
 import posixpath
 from array import array
 from collections import defaultdict, deque
+from collections.abc import Callable, Collection
 from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from torchpin.linkcheck.walk.frame import MAYBE, SURE, Frame
 from torchpin.linkcheck.walk.values import Function, Module
 from torchpin.model.mention import CallShape, Certainty, Mention, MentionKind, catches
 from torchpin.model.mention_index import Context, MentionIndex, Place, packed
+from torchpin.model.use_pattern import UsePattern
 
 _Body = tuple[Module, int]  # with the first line of a function, or 0
 _Site = tuple[Module, int, Certainty, frozenset[str], bool]  # a body, and how surely a point in it is reached
@@ -59,7 +61,11 @@ _shared_shape = lru_cache(10_000)(CallShape)
 
 
 class Recorder:
-    def __init__(self) -> None:
+    """It may leave out whatever fits none of `patterns`, which are items of rules' `uses`. With None, it keeps all."""
+
+    def __init__(self, patterns: Collection[str] | None) -> None:
+        self._wants_nothing = patterns is not None and not patterns
+        self._wants = None if patterns is None else _test_for(patterns)
         # There may be millions of notes, so each is one integer. Dicts stand for sets, so that answers repeat.
         self._sites: dict[_Site, int] = {}
         self._names: _Notes = defaultdict(partial(array, "Q"))
@@ -110,12 +116,14 @@ class Recorder:
                         self.expression(frame, target)
 
     def expression(self, frame: Frame, node: nodes.Expression) -> None:
-        if type(node) is nodes.Name:
+        if type(node) is nodes.Call:
+            self._call(frame, node)
+        elif self._wants_nothing:
+            return
+        elif type(node) is nodes.Name:
             self._name(frame, node, frame.line)
         elif type(node) is nodes.Attribute:
             self._name(frame, node, node.line)
-        elif type(node) is nodes.Call:
-            self._call(frame, node)
         elif type(node) is nodes.Const and isinstance(node.value, str):
             self._strings[node.value, None].append(self._place(frame, frame.line))
 
@@ -160,7 +168,7 @@ class Recorder:
             return
         taken, place = full.removesuffix(".*"), self._place(frame, line)
         self._imports["import", module, place] = self._imports["name", taken, place] = None
-        self._names[taken, None].append(place)
+        self._note(frame, taken, line)
         # If the import may fail, so that a fallback binds the name, its uses are as safe as the import.
         fallback = frozenset({"ImportError"} if catches(frame.caught, "ImportError") else ())
         meaning = origin, _shared_reach(frame.level, fallback)
@@ -188,21 +196,24 @@ class Recorder:
                 self._note(frame, rest[1:], line, call)
             return
         for origin, reach in self._meanings(frame.module, node.id):
-            self._names[origin + rest, call].append(self._place(frame, line, reach))
+            self._note(frame, origin + rest, line, call, reach)
 
     def _meanings(self, module: Module, name: str) -> list[tuple[str, _Reach]]:
         imported = self._imported[module]
         if name in imported:
             return list(imported[name])
-        meanings = [(name, _ALWAYS)]
-        if not self._from_project[module].isdisjoint((name, "*")):
+        meanings, own = [(name, _ALWAYS)], self._from_project[module]
+        if name in own or "*" in own:
             meanings += self._imported_anywhere.get(name, ())
         if "*" in imported and name not in module.names:
             meanings += [(origin.removesuffix("*") + name, reach) for origin, reach in imported["*"]]
         return meanings
 
-    def _note(self, frame: Frame, name: str, line: int, call: CallShape | None = None) -> None:
-        self._names[name, call].append(self._place(frame, line))
+    def _note(
+        self, frame: Frame, name: str, line: int, call: CallShape | None = None, binding: _Reach = _ALWAYS
+    ) -> None:
+        if self._wants is None or self._wants(name, call):
+            self._names[name, call].append(self._place(frame, line, binding))
 
     def _place(self, frame: Frame, line: int, binding: _Reach = _ALWAYS) -> int:
         """`binding` says how surely the name has the meaning that is being noted."""
@@ -212,6 +223,16 @@ class Recorder:
         else:
             site = module, first, min(frame.level, binding.certainty), frame.caught | binding.caught, frame.opt_in
         return self._sites.setdefault(site, len(self._sites)) * _LINES + line
+
+
+def _test_for(patterns: Collection[str]) -> Callable[[str, CallShape | None], bool]:
+    of_names = [UsePattern(pattern) for pattern in patterns if not pattern.startswith('"')]
+
+    @lru_cache(20_000)
+    def fits_any(name: str, call: CallShape | None) -> bool:
+        return any(pattern.fits_call(call) and pattern.fits_name(name) for pattern in of_names)
+
+    return fits_any
 
 
 def _by_text(notes: _Notes, at_site: list[tuple[int, ...]]) -> dict[str, bytes]:

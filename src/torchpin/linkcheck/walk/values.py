@@ -246,7 +246,7 @@ class Arguments:
 
 
 def is_constant(value: Value) -> bool:
-    return value is None or isinstance(value, str | int) or (type(value) is tuple and all(map(is_constant, value)))
+    return value is None or isinstance(value, (str, int)) or (type(value) is tuple and all(map(is_constant, value)))
 
 
 def same(one: Value, other: Value) -> bool:

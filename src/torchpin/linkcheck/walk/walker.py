@@ -46,6 +46,7 @@ class Walk:
         packages: Mapping[str, Package],
         opaque: Collection[str] | None,
         project: Mapping[str, Source],
+        patterns: Collection[str] | None = (),
     ) -> None:
         python = tuple(map(int, target.python.split(".")))
         self.target = target
@@ -85,7 +86,7 @@ class Walk:
         self.steps = 0
 
         # What has been reached.
-        self.recorder = Recorder()
+        self.recorder = Recorder(patterns)
         self.libraries = Libraries()
         self.results: dict[object, calls.Result] = {}
         self.runs: Counter[object] = Counter()

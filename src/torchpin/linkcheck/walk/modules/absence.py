@@ -92,12 +92,15 @@ def filled_module_lacks(frame: Frame, module: Module, name: str) -> bool:
         return False  # the stubs say nothing of the names that the walk missed
     if any(each.open and each.source and _may_be_joined(name, each.source.text()) for each in sources):
         return False
+    extensions, of_variables = _extensions(frame, package, module, sources), name.isupper() or module.source is None
+    at_hand = package.binaries.words_at_hand(extensions, of_variables=of_variables)
+    if at_hand and _may_hold(at_hand, name, module):
+        return False  # which spares a search of the source
     if package.mentions(name, module.name.partition(".")[0]) != []:
         return False
-    extensions = _extensions(frame, package, module, sources)
     if not extensions:
         return True
-    words = package.binaries.words(extensions, of_variables=name.isupper() or module.source is None)
+    words = package.binaries.words(extensions, of_variables=of_variables)
     return words is not None and not _may_hold(words, name, module) and _spell_out(words, described)
 
 

@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from functools import cached_property
 
 from torchpin.linkcheck import guesses, tables
 from torchpin.linkcheck.read.packages import Package
@@ -27,7 +28,6 @@ class Finder:
         self.path_changers: set[Package] = set()  # they put a folder of their own on sys.path
         self.folders_on_path: dict[Package, set[str]] = defaultdict(set)  # of loaded modules that touch sys.path
         self.hooks: dict[Package, list[Source]] = defaultdict(list)  # loaded modules that touch the import system
-        self.bound_by_project: dict[tuple[str, bool], bool] = {}  # attributes that its text was searched for
         self._opaque = opaque
         self._stdlib = stdlib
         self.by_module: dict[str, list[Package]] = defaultdict(list)
@@ -110,6 +110,18 @@ class Finder:
 
     def in_project(self, name: str) -> bool:
         return name in self._project_names
+
+    def project_binds(self, attribute: str, *, or_defined: bool) -> bool:
+        """As `Bindings.has`, for all of the project's files."""
+        return attribute in self._stored_by_project or (or_defined and attribute in self._defined_by_project)
+
+    @cached_property
+    def _stored_by_project(self) -> set[str]:
+        return {name for source in self.project.values() for name in source.bindings.stored.split()}
+
+    @cached_property
+    def _defined_by_project(self) -> set[str]:
+        return {name for source in self.project.values() for name in source.bindings.defined.split()}
 
     def supplies(self, name: str, importer: Module) -> bool | None:
         """Whether a top-level module can be imported; None when that cannot be told."""

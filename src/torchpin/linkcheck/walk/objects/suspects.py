@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from torchpin.linkcheck.breaks import Kind, Use
+from torchpin.linkcheck.read.bindings import definition, named_store, store
 from torchpin.linkcheck.walk import attributes
 from torchpin.linkcheck.walk.frame import DOUBT, Fault, Frame, Hop
 from torchpin.linkcheck.walk.objects import decorators, hints
@@ -90,7 +91,7 @@ def probe(frame: Frame, of: Value, use: Use) -> bool | None:
     if member is not UNSET:
         is_method = _function(member) and not (type(member) is Decorated and _PROPERTY in member.decorators)
         return True if is_method or use.kind == "attribute" else None
-    stored = re.compile(rf"\bself{_store(name)}")
+    stored = re.compile(rf"\bself{store(name)}")
     if any(name in each.fields for each in order) or any(stored.search(each.text) for each in _methods(order)):
         return True if use.kind == "attribute" else None
     return None if _may_have(order, name) else False
@@ -110,7 +111,7 @@ def is_confirmed(subject: Value, use: Use) -> bool:
         return True
     texts = _files_with(own[0], name)
     names_class = re.compile("|".join(each.name for each in own), re.IGNORECASE)
-    patches = re.compile(rf"(?<!\bself){_store(name)}|{_named_store(name)}|^def {name}\(\s*self\b", re.MULTILINE)
+    patches = re.compile(rf"(?<!\bself){store(name)}|{named_store(name)}|^def {name}\(\s*self\b", re.MULTILINE)
     return texts is not None and not any(patches.search(text) and names_class.search(text) for text in texts)
 
 
@@ -141,26 +142,17 @@ def _suspect(frame: Frame, kind: Kind, subject: Value, name: str, order: list[Cl
 def _user_binds(frame: Frame, receiver: Value, name: str) -> bool:
     # It may be of a subclass.
     by_definition = type(receiver) is Typed or (type(receiver) is Instance and not receiver.exact)
-    known, question = frame.walk.finder.bound_by_project, (name, by_definition)
-    if question not in known:
-        known[question] = any(_binds(each.text(), name, by_definition) for each in frame.walk.finder.project.values())
-    return known[question] or (not frame.module.local and _binds(_text(frame.module.source), name, by_definition))
-
-
-def _binds(text: str, name: str, by_definition: bool = False) -> bool:
-    """The slow patterns are tried only on a text that has their plain part."""
-    return name in text and bool(
-        re.search(_store(name), text)
-        or (_quotes(text, name) and re.search(_named_store(name), text))
-        or (by_definition and f" {name}" in text and re.search(_definition(name), text, re.MULTILINE))
-    )
+    if frame.walk.finder.project_binds(name, or_defined=by_definition):
+        return True
+    source = frame.module.source
+    return not frame.module.local and source is not None and source.bindings.has(name, or_defined=by_definition)
 
 
 def _may_have(order: list[Class], name: str) -> bool:
     """Whether anything in these classes, or beside them in their files, may supply the name."""
     if any(each.open or not each.plain or name in each.fields for each in order):
         return True
-    if any(_binds(_text(module.source), name) for module in dict.fromkeys(each.module for each in order)):
+    if any(each.module.source and each.module.source.bindings.has(name) for each in order):
         return True
     if any(_lists(value, name) for each in order for value in (*each.names.values(), *each.module.names.values())):
         return True
@@ -190,7 +182,7 @@ def _is_dynamic(order: list[Class]) -> bool:
 
 def _subclasses_agree(of: Class, name: str) -> bool:
     """Whether the package has few subclasses of the class, and none of them may bring the name."""
-    binds = re.compile(f"{_store(name)}|{_definition(name)}|__getattr__", re.MULTILINE)
+    binds = re.compile(f"{store(name)}|{definition(name)}|__getattr__", re.MULTILINE)
     family = [of.name]
     for parent in family:
         texts = _files_with(of, parent)
@@ -211,18 +203,6 @@ def _files_with(of: Class, word: str) -> list[str] | None:
     if paths is None:
         return None
     return [_text(of.module.source), *(package.source(path).text() for path in paths if package)]
-
-
-def _store(name: str) -> str:
-    return rf"\.{name}(?: *:[^=\n]+|,[\w., ]*)? *=[^=]"
-
-
-def _named_store(name: str) -> str:
-    return rf"""(?:attr(?:__)?|(?:add|register)_\w+)\((?:[^,\n]+,)?\s*["']{name}["']|\[["']{name}["']\] *=[^=]"""
-
-
-def _definition(name: str) -> str:
-    return rf"\bdef {name}\(|^ ++{name}(?: *:| =)"
 
 
 def _quotes(text: str, name: str) -> bool:
