@@ -41,6 +41,12 @@ def test_at_a_limit_the_best_pins_so_far_are_given(chain, torchpin, monkeypatch,
     assert warm.json == cold.json
 
 
+def test_a_large_project_gets_fewer_sets(chain, torchpin, monkeypatch):
+    monkeypatch.setattr(budget, "CODE_FOR_A_PIN", 1)
+    monkeypatch.setattr(budget, "PINS_FOR_AN_ANSWER", 50)  # ample for the pins alone
+    assert "repairs-unchecked" in [finding["id"] for finding in torchpin(*JSON).findings("warning")]
+
+
 def test_a_way_out_found_after_the_limit_says_so(chain, project, torchpin, monkeypatch):
     project("a", "b", "c", "d==2")
     assert torchpin(*JSON).json["ways_out"][0]["message"] == "Change d==2 to d==1 in requirements.txt:4."

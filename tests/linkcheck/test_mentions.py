@@ -109,3 +109,17 @@ def test_a_line_that_runs_many_times_is_stored_once():
         for items in ((0,), (0,) * 100)
     )
     assert once == often
+
+
+def test_with_pins_only_the_uses_that_are_asked_for_are_kept():
+    world = World()
+    world.add("lib", "1", {"lib.py": "old = other = print"})
+    checker = world.checker("import lib\nlib.old(verbose=1)\nlib.old()\nlib.other")
+
+    def lines(pattern, *, asked):
+        mentions = checker.mentions(world.pins, ["lib"], patterns=[asked])
+        return [use.line for use in CodeSearch(lambda: mentions).uses([pattern])]
+
+    assert lines("lib.old(verbose=)", asked="lib.old(verbose=)") == [2]
+    assert lines("lib.other", asked="lib.old(verbose=)") == []
+    assert lines("lib.other", asked="lib.other") == [4]

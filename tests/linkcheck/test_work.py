@@ -59,3 +59,17 @@ def test_the_project_is_searched_once_for_an_attribute_however_often_it_is_read(
     monkeypatch.setattr("torchpin.linkcheck.read.source.bindings", lambda text: searches.append(text) or bindings(text))
     assert world.verdicts("import lib\nbox = lib.Box()\n" + "box.size\n" * 50 + "box.size = 1") == []
     assert len(searches) == 1
+
+
+@pytest.mark.parametrize(("batch", "sizes"), [(1000, [4]), (20, [2, 2])])
+def test_a_search_fetches_its_folders_in_batches_and_stores_each_alone(monkeypatch, batch, sizes):
+    world = World()
+    release = world.add("p", "1", {f"p/{folder}/m.py": "name = 123" for folder in "abcd"})
+    archive, asked = world.archives[release], []
+    read = archive.read
+    monkeypatch.setattr(archive, "read", lambda paths: asked.append(len(paths)) or read(paths))
+    monkeypatch.setattr("torchpin.linkcheck.read.packages.BATCH", batch)
+    searching, reading = (PackageCache(world, world.store, bundle_size=10).open([release])["p"] for _ in range(2))
+    assert len(searching.mentions("name", "p")) == 4
+    assert reading.source("p/c/m.py").text() == "name = 123"
+    assert asked == sizes
