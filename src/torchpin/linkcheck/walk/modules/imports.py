@@ -122,6 +122,10 @@ def _import_star(frame: Frame, module: Value) -> None:
 def load(frame: Frame, name: str, even_in_doubt: bool = False) -> Value:
     """Imports a dotted name. DATA after a fault, AMBIENT when it cannot be told."""
     module: Value = AMBIENT
+    if _is_for_cython(frame.module, name):
+        frame.module.open = True  # a .pxd file may declare more names
+        frame.walk.import_doubts += 1
+        return AMBIENT
     if not frame.optional:
         frame.walk.needs[frame.module.owner].update(package.name for package in frame.walk.finder.suppliers(name))
     if frame.level > DOUBT or even_in_doubt or name in frame.walk.modules or frame.walk.stdlib.has_module(name):
@@ -129,6 +133,14 @@ def load(frame: Frame, name: str, even_in_doubt: bool = False) -> Value:
     if type(module) is not Module or module.source is None or frame.level == DOUBT:
         frame.walk.import_doubts += not (type(module) is External and _is_everywhere(name))
     return module
+
+
+def _is_for_cython(importer: Module, name: str) -> bool:
+    """Python loads an extension in place of the source beside it, and compiling took `import cython` out."""
+    package, source = importer.package, importer.source
+    if name.partition(".")[0] != "cython" or package is None or source is None:
+        return False
+    return source.path.removesuffix(".py") in package.extensions
 
 
 def _is_everywhere(name: str) -> bool:
