@@ -172,3 +172,11 @@ def test_a_stuck_prefetch_does_not_delay_the_exit_and_a_warm_run_skips_urllib3(s
     server.fail("/simple/stuck/", "hang")
     assert run("stuck") == "True"
     assert run("a") == "False"
+
+
+@pytest.mark.parametrize(("status", "may_be_blocked"), [(401, False), (403, True)])
+def test_a_refusal_names_its_likely_causes(server, open_index, status, may_be_blocked):
+    server.fail("/simple/a/", status=status)
+    with pytest.raises(IndexUnavailable, match="put a login") as refusal:
+        open_index().releases("a")
+    assert ("blocks this package" in str(refusal.value)) == may_be_blocked

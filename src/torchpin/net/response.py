@@ -8,6 +8,9 @@ from torchpin.text import redact
 
 BODY_LIMIT = 128 << 20
 
+_LOG_IN = "; put a login in the index URL or in ~/.netrc"
+_ADVICE = {401: _LOG_IN, 403: f"{_LOG_IN}, or ask whether the index blocks this package"}
+
 
 class Response(NamedTuple):
     status: int
@@ -23,8 +26,7 @@ class Response(NamedTuple):
 
     def refusal(self) -> IndexUnavailable:
         """The error for a status that the caller cannot use."""
-        advice = "; put a login in the index URL or in ~/.netrc" if self.status in (401, 403) else ""
-        return IndexUnavailable(f"{redact(self.url)} answered HTTP {self.status}{advice}")
+        return IndexUnavailable(f"{redact(self.url)} answered HTTP {self.status}{_ADVICE.get(self.status, '')}")
 
 
 class TooLarge(IndexUnavailable):
