@@ -32,6 +32,17 @@ def test_the_libraries_that_an_extension_names_are_read_too():
     assert denied(files, "int2 gone") == "gone"
 
 
+@pytest.mark.parametrize(("strings", "expected"), [((*DECLARED, "Pool"), "Gone"), (("libhuge.so",), "")])
+def test_a_module_may_draw_on_a_submodule_of_an_extension_in_another_folder(strings, expected):
+    wrapper = {"p/__init__.py": "", "p/ir.py": "from ._libs._c.ir import *", "p/ir.pyi": STUB}
+    files = wrapper | {"p/_libs/__init__.py": "", "p/_libs/_c.so": binary(*strings)}
+    assert denied(files, "Pool Gone", "p.ir") == expected
+
+
+def test_a_stub_does_not_close_a_star_import_that_the_walk_could_not_follow():
+    assert denied({"p/__init__.py": "from math import *", "p/__init__.pyi": "def sqrt(x): ..."}, "floor") == ""
+
+
 @pytest.mark.parametrize("strings", [("nothing", "useful"), (*DECLARED, "cython_runtime")])
 def test_a_binary_that_does_not_show_its_names_proves_nothing(strings):
     assert denied(COMPILED | {"p/_c.abi3.so": binary(*strings)}, "GONE") == ""

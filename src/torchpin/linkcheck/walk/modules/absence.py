@@ -14,7 +14,7 @@ from torchpin.linkcheck import guesses
 from torchpin.linkcheck.read.binaries import SHORTEST_WORD
 from torchpin.linkcheck.read.packages import Package
 from torchpin.linkcheck.walk.frame import Frame
-from torchpin.linkcheck.walk.modules import declared
+from torchpin.linkcheck.walk.modules import declared, imports
 from torchpin.linkcheck.walk.values import Class, Function, Instance, Module
 
 MANY_LINKS = 8  # fewer may be there for annotations only
@@ -99,7 +99,7 @@ def filled_module_lacks(frame: Frame, module: Module, name: str) -> bool:
     if package.mentions(name, module.name.partition(".")[0]) != []:
         return False
     if not extensions:
-        return True
+        return all(starred in frame.walk.modules for starred in _star_imports(module))
     words = package.binaries.words(extensions, of_variables=of_variables)
     return words is not None and not _may_hold(words, name, module) and _spell_out(words, described)
 
@@ -127,7 +127,7 @@ def _described(modules: list[Module]) -> set[str]:
 
 def _extensions(frame: Frame, package: Package, module: Module, sources: list[Module]) -> set[str]:
     """The compiled modules that its names may come from: those that it draws on, or else those beside it."""
-    paths = {each.name.replace(".", "/") + "/" for each in sources}
+    paths = {name.replace(".", "/") + "/" for name in (*(each.name for each in sources), *_star_imports(module))}
     if drawn_on := {stem for stem in package.compiled if any(path.startswith(stem + "/") for path in paths)}:
         return drawn_on
     home = _wrapper_above(frame, module) or module
@@ -143,6 +143,16 @@ def _with_starred(module: Module) -> list[Module]:
     for each in found:
         found += [other for other in dict.fromkeys(each.fallbacks) if other not in found]
     return found
+
+
+def _star_imports(module: Module) -> set[str]:
+    """By name, since the walk has no module for some of them, such as the submodule of an extension."""
+    return {
+        imports.absolute(imports.package_of(each), *star)
+        for each in _with_starred(module)
+        if each.source and (summary := each.source.summary)
+        for star in summary.stars
+    }
 
 
 def _top_of(frame: Frame, module: Module) -> Module:
