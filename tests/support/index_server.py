@@ -78,6 +78,7 @@ class IndexServer:
         self.distributions: list[Distribution] = []
         self.requests: list[Request] = []
         self.faults: list[Fault] = []
+        self.etags = True
         self.stopping = threading.Event()
         self._lock = threading.Lock()
         for package in packages:
@@ -185,8 +186,9 @@ class IndexServer:
             reply = Reply(200, json.dumps(page).encode(), {"Content-Type": _JSON})
         else:
             reply = _html(map(self._anchor, listed))
-        headers = {**reply.headers, "ETag": f'"{hashlib.sha256(reply.body).hexdigest()[:16]}"'}
-        if request.headers.get("if-none-match") == headers["ETag"]:
+        etag = f'"{hashlib.sha256(reply.body).hexdigest()[:16]}"'
+        headers = {**reply.headers, **({"ETag": etag} if self.etags else {})}
+        if request.headers.get("if-none-match") == etag:
             return Reply(304, b"", headers)
         if self.compress and "gzip" in request.headers.get("accept-encoding", ""):
             return Reply(200, gzip.compress(reply.body), {**headers, "Content-Encoding": "gzip"})

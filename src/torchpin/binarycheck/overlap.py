@@ -44,6 +44,6 @@ def in_groups(pairs: Iterable[Overlap]) -> list[list[Overlap]]:
 
 def _differs(path: str, one: Wheel, other: Wheel) -> bool:
     ours, theirs = one.members[path], other.members[path]
-    if ours == theirs or path.partition("/")[0] in _STRAY_FOLDERS:
+    if ours.fingerprint == theirs.fingerprint or path.partition("/")[0] in _STRAY_FOLDERS:
         return False
     return bool(BINARY.search(path)) or (path.endswith(".py") and max(ours.size, theirs.size) >= _SMALLEST_MODULE)

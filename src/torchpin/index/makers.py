@@ -7,7 +7,7 @@ from packaging.version import Version
 from torchpin.index.torch.family import TorchFamilyIndex
 from torchpin.index.workers import Once
 from torchpin.model.ports import Archive
-from torchpin.model.release import Dependency, Metadata, Release
+from torchpin.model.release import Dependency, DistFile, Metadata, Release
 from torchpin.model.target import Target
 from torchpin.target.builds import cuda_of, rejection
 from torchpin.target.prebuilt import makers_of, other_builds
@@ -43,6 +43,9 @@ class MakersIndex:
     def archive(self, release: Release) -> Archive:
         """For another build, only the Python files are its own."""
         return self._base.archive(self._twin(release))
+
+    def nearest_wheel(self, release: Release) -> DistFile | None:
+        return self._base.nearest_wheel(release)
 
     def prefetch(self, name: str, specifier: str = "", extras: Sequence[str] = ()) -> None:
         self._base.prefetch(name, specifier, extras)

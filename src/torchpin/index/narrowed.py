@@ -7,7 +7,7 @@ from packaging.version import Version
 from torchpin.index.torch.catalogue import labelled_build
 from torchpin.model.errors import UnreadableArchive
 from torchpin.model.ports import Archive, Index
-from torchpin.model.release import Metadata, Rejection, Release
+from torchpin.model.release import DistFile, Metadata, Rejection, Release
 
 _SDIST = Rejection("no-wheel", "has no wheel for this target, and only wheels are allowed")
 
@@ -37,6 +37,9 @@ class NarrowedIndex:
         if release.unlisted:
             raise UnreadableArchive(f"no index has {release}")
         return self._base.archive(release)
+
+    def nearest_wheel(self, release: Release) -> DistFile | None:
+        return self._base.nearest_wheel(release)
 
     def prefetch(self, name: str, specifier: str = "", extras: Sequence[str] = ()) -> None:
         if name not in self._installed:

@@ -187,6 +187,9 @@ class RangeFinder:
         return usable(self._index.releases(name) or (), pinned)
 
     def _open(self, release: Release) -> Package:
+        # Another Python's wheel shows the same code in a few requests, where an sdist must be fetched whole.
+        if any(python.startswith("3.") for python in release.wheel_pythons) and release.file:
+            release = release._replace(file=self._index.nearest_wheel(release) or release.file)
         package = self._cache.open([release])[release.name]
         if package.problem:
             self.unread[package.name] = package

@@ -3,12 +3,14 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from msgspec import Struct
+
 from torchpin.model.finding import Finding
 from torchpin.model.incompatibility import Incompatibility
-from torchpin.model.release import Metadata, Release
+from torchpin.model.release import DistFile, Metadata, Release
 
 
-class Member(NamedTuple):
+class Member(Struct, frozen=True, array_like=True, gc=False):
     """A file in an archive. Size and checksum identify its content without a download.
 
     An installed file's checksum is made from its record and its time, so it is not that of the wheel's member.
@@ -16,6 +18,10 @@ class Member(NamedTuple):
 
     size: int
     crc32: int
+
+    @property
+    def fingerprint(self) -> tuple[int, int]:
+        return self.size, self.crc32
 
 
 class Archive(Protocol):
@@ -54,6 +60,9 @@ class Index(Protocol):
     def metadata(self, release: Release) -> Metadata: ...
 
     def archive(self, release: Release) -> Archive: ...
+
+    def nearest_wheel(self, release: Release) -> DistFile | None:
+        """Return the wheel of this version that is most like the one which the target would build."""
 
     def prefetch(self, name: str, specifier: str = "", extras: Sequence[str] = ()) -> None:
         """Start fetching the listing, the likely release's metadata and what that needs in turn. Never blocks."""

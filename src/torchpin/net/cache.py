@@ -6,11 +6,12 @@ import os
 import sqlite3
 import threading
 import time
-import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, TypeVar
+
+from zlib_ng import zlib_ng
 
 SIZE_LIMIT = 1 << 30
 _FILE_NAME = "cache-v1.sqlite"
@@ -246,7 +247,7 @@ def _set_up(connection: sqlite3.Connection) -> None:
 
 
 def _checksum(key: str, value: bytes) -> int:
-    return zlib.crc32(value, zlib.crc32(key.encode()))
+    return int(zlib_ng.crc32(value, zlib_ng.crc32(key.encode())))
 
 
 def _today() -> int:

@@ -84,7 +84,7 @@ def test_a_wheel_is_read_in_merged_parts(server, open_index):
     (wheel,) = server.add("a", "1.0", files=sources | others)
     index = open_index()
     archive = index.archive(index.releases("a")[0])
-    assert archive.members()["b.py"] == (1, zlib.crc32(b"b"))
+    assert archive.members()["b.py"].fingerprint == (1, zlib.crc32(b"b"))
     assert not any(".data" in path for path in archive.members())
     assert archive.read([*sources, "b.py", "absent.py"]) == sources | {"b.py": b"b"}
     assert sum(path.endswith(".whl") for path in server.paths) == 3

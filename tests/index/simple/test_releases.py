@@ -4,6 +4,7 @@ import time
 import pytest
 
 from tests.support.index_server import IndexServer
+from torchpin.index.simple import client
 from torchpin.model.errors import IndexUnavailable, InputError
 from torchpin.model.release import Dependency, Rejection
 
@@ -118,6 +119,39 @@ def test_a_warm_run_asks_for_nothing_and_an_offline_one_takes_stale_entries(serv
     server.add("a", "2.0")
     later += 3600
     assert versions(open_index(), "a") == ["2.0", "1.0"]
+
+
+@pytest.mark.parametrize("etags", [True, False])
+def test_an_old_page_that_has_not_changed_is_not_read_again(server, open_index, monkeypatch, etags):
+    monkeypatch.setattr(client, "FRESH_SECONDS", 0)
+    server.etags = etags
+    server.add("a", "1.0")
+    first = open_index().releases("a")
+    with monkeypatch.context() as unread:
+        unread.delattr(client, "parse_page")
+        unread.delattr(client, "by_version")
+        assert open_index().releases("a") == first
+    assert server.paths == ["/simple/a/"] * 2
+    server.add("a", "2.0")
+    assert versions(open_index(), "a") == ["2.0", "1.0"]
+
+
+def test_a_change_that_another_target_fetched_reaches_this_one(server, open_index, monkeypatch):
+    monkeypatch.setattr(client, "FRESH_SECONDS", 0)
+    server.add("a", "1.0")
+    open_index("3.10.4").releases("a")
+    server.add("a", "2.0")
+    assert versions(open_index("3.11.2"), "a") == versions(open_index("3.10.4"), "a") == ["2.0", "1.0"]
+
+
+def test_a_change_on_any_of_several_indexes_is_seen(server, open_index, monkeypatch):
+    monkeypatch.setattr(client, "FRESH_SECONDS", 0)
+    server.add("a", "1.0")
+    with IndexServer() as extra:
+        urls = [server.url, extra.url]
+        assert versions(open_index(urls=urls), "a") == versions(open_index(urls=urls), "a") == ["1.0"]
+        extra.add("a", "2.0")
+        assert versions(open_index(urls=urls), "a") == ["2.0", "1.0"]
 
 
 def test_prefetch_walks_the_graph_and_asks_once(server, open_index):

@@ -5,7 +5,8 @@ blocks copy from. So the tail is inflated twice, after two different histories, 
 """
 
 import re
-import zlib
+
+from zlib_ng import zlib_ng
 
 from torchpin.binarycheck.read.image import Image
 from torchpin.binarycheck.read.library import Library, read_library
@@ -65,7 +66,7 @@ class _Deflated:
         self._packed = packed
         self._size = size
         self._allowed = limit
-        self._inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+        self._inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS)
         self._head, self._head_fetched = bytearray(), 0
         self._packed_tail = b""
         self._tails = (b"", b"")
@@ -109,7 +110,7 @@ class _Deflated:
         self._head_fetched += len(chunk)
         try:
             self._head += self._inflater.decompress(chunk, UNPACKED_LIMIT + 1 - len(self._head))
-        except zlib.error as error:
+        except zlib_ng.error as error:
             raise UnreadableArchive(f"a library is damaged: {error}") from error
         if not chunk or len(self._head) > min(self._size, UNPACKED_LIMIT):
             raise UnreadableArchive("a library is too large, or does not have the size that its archive lists")
@@ -118,31 +119,32 @@ class _Deflated:
         end = self._packed.size - len(self._packed_tail)
         step = self._step(missing, len(self._packed_tail), _FIRST_TAIL)
         self._packed_tail = self._packed.read(end - step, end) + self._packed_tail
-        self._tails = _inflate_from_a_block(self._packed_tail, step, min(self._size, UNPACKED_LIMIT)) or self._tails
+        self._tails = (b"", b"")  # freed first, as they may be tens of megabytes
+        self._tails = _inflate_from_a_block(self._packed_tail, min(self._size, UNPACKED_LIMIT))
 
 
-def _inflate_from_a_block(stream: bytes, before: int, limit: int) -> tuple[bytes, bytes] | None:
-    """The stream from the first block found `before` that offset to its end, once for each history."""
+def _inflate_from_a_block(stream: bytes, limit: int) -> tuple[bytes, bytes]:
+    """Return the stream from the first block found to its end, once for each history. Empty if none is found."""
     view, false_starts = memoryview(stream), 0
-    for found in _BLOCK_START.finditer(stream, 0, before):
+    for found in _BLOCK_START.finditer(stream):
         rest = view[found.start() :]
         try:
             _inflate(rest[:_BLOCK_HEADER], _HISTORIES[0], 1)
-        except zlib.error:
+        except zlib_ng.error:
             continue
         try:
             content, is_whole = _inflate(rest, _HISTORIES[0], limit + 1)
-        except zlib.error:
+        except zlib_ng.error:
             content, is_whole = b"", False
         if is_whole:
             return content, _inflate(rest, _HISTORIES[1], limit + 1)[0]
         false_starts += 1
         if len(content) > limit or false_starts > _MOST_FALSE_STARTS:
             raise UnreadableArchive("the end of a library is damaged, or too large once unpacked")
-    return None
+    return b"", b""
 
 
 def _inflate(stream: memoryview, history: bytes, limit: int) -> tuple[bytes, bool]:
     """Also whether the last block ended where the stream does."""
-    inflater = zlib.decompressobj(-zlib.MAX_WBITS, history)
+    inflater = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS, history)
     return inflater.decompress(stream, limit), inflater.eof and not inflater.unused_data

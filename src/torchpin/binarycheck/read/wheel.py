@@ -102,7 +102,7 @@ class Wheel:
         """It costs one small request."""
         if path in self.facts:
             return self.facts[path].executable_stack
-        key = facts_digest(path, self.members[path], "head")
+        key = self._key(path, "head")
         answer = stored.load(self._store, "binary-facts", key, bool)
         if answer is None:
             try:
@@ -112,15 +112,18 @@ class Wheel:
             stored.save(self._store, "binary-facts", key, answer)
         return answer
 
+    def _key(self, path: str, how: str) -> str:
+        return facts_digest(path, self.members[path].fingerprint, how)
+
     def _recall(self, path: str, how: str) -> bool:
-        known = stored.load(self._store, "binary-facts", facts_digest(path, self.members[path], how), Facts)
+        known = stored.load(self._store, "binary-facts", self._key(path, how), Facts)
         if known is not None:
             self.facts[path] = known
         return known is not None
 
     def _keep(self, path: str, how: str, facts: Facts) -> None:
         self.facts[path] = facts
-        stored.save(self._store, "binary-facts", facts_digest(path, self.members[path], how), facts)
+        stored.save(self._store, "binary-facts", self._key(path, how), facts)
 
 
 def _is_extension(path: str) -> bool:

@@ -82,7 +82,7 @@ class RemoteFile:
         except (Damaged, Corrupted) as error:
             if self._is_verified and isinstance(error, Damaged):
                 raise
-        self._held = (0, b"")
+        self.forget()
         try:
             self.tail(1)
             if self.file.sha256 and self._size is not None and self._size <= WHOLE_FILE_LIMIT:
@@ -92,6 +92,10 @@ class RemoteFile:
             if self._is_verified:
                 raise
             raise Corrupted(f"{error}, also when fetched again") from None
+
+    def forget(self) -> None:
+        """Free the bytes that were fetched."""
+        self._held = (0, b"")
 
     def tail(self, length: int) -> tuple[int, bytes]:
         """Where the last `length` bytes start, and those bytes."""

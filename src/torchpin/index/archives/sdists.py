@@ -1,18 +1,18 @@
 """Reads a source distribution without running any of it."""
 
 import io
-import json
 import lzma
 import re
 import tarfile
 import threading
 import tomllib
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from configparser import Error as ConfigError
 from configparser import RawConfigParser
 
+from msgspec import msgpack
 from packaging.utils import canonicalize_name
+from zlib_ng import gzip_ng, zlib_ng
 
 from torchpin.index.archives import zips
 from torchpin.index.archives.remote import Damaged, RemoteFile, identity
@@ -22,7 +22,7 @@ from torchpin.model.ports import Member, Store
 
 UNPACKED_LIMIT = 512 << 20
 
-_SPACE = "sdist-directory-1"
+_SPACE = "sdist-directory-2"
 _GLIMPSE = 4096
 _SOURCES = (".py", ".pyi", ".pyx", "/py.typed")
 _STATIC_FILE = re.compile(r"PKG-INFO|pyproject\.toml|setup\.(?:cfg|py)|(?:[^/]+/){0,2}[^/]+\.egg-info/[^/]+")
@@ -47,10 +47,11 @@ class SdistArchive:
             if self._members is None:
                 key = identity(self._remote.file)
                 if stored := self._store.get(_SPACE, key):
-                    self._members = {path: Member(*row) for path, row in json.loads(stored).items()}
+                    self._members = msgpack.decode(stored, type=dict[str, Member])
                 else:
-                    self._members = {path: Member(len(text), zlib.crc32(text)) for path, text in self._load().items()}
-                    self._store.put(_SPACE, key, json.dumps(self._members).encode())
+                    sources = self._load().items()
+                    self._members = {path: Member(len(text), zlib_ng.crc32(text)) for path, text in sources}
+                    self._store.put(_SPACE, key, msgpack.encode(self._members))
             if not self._members:
                 raise NoSources(f"only a build can tell what {self._remote.file.filename} installs")
             return self._members
@@ -63,6 +64,7 @@ class SdistArchive:
             if self._sources is None:
                 files = extract(self._remote, lambda path: path.endswith((*_SOURCES, ".egg-info/top_level.txt")))
                 self._sources = _as_installed(files, self._name)
+                self._remote.forget()
             return self._sources
 
 
@@ -96,7 +98,7 @@ def _extract_once(remote: RemoteFile, wanted: _Filter, glimpsed: _Filter) -> dic
         return {path: contents[entry][: None if wanted(path) else _GLIMPSE] for path, entry in entries.items()}
     filename, files, kept = remote.file.filename, {}, 0
     try:
-        with tarfile.open(fileobj=io.BytesIO(remote.whole()), tarinfo=_BoundedHeader) as archive:
+        with _open_tar(remote.whole()) as archive:
             for count, member in enumerate(archive):
                 if count >= zips.MOST_MEMBERS or member.offset_data + member.size > UNPACKED_LIMIT:
                     raise UnreadableArchive(f"{filename} has too many members or is too large once unpacked")
@@ -109,9 +111,15 @@ def _extract_once(remote: RemoteFile, wanted: _Filter, glimpsed: _Filter) -> dic
                 elif member.isfile() and glimpsed(path) and (stream := archive.extractfile(member)):
                     files[path] = stream.read(_GLIMPSE)
             archive.fileobj.read(1 << 20)  # the compression's checksum comes after the last member
-    except (tarfile.TarError, OSError, EOFError, ValueError, RecursionError, zlib.error, lzma.LZMAError) as error:
+    except (tarfile.TarError, OSError, EOFError, ValueError, RecursionError, zlib_ng.error, lzma.LZMAError) as error:
         raise Damaged(f"{filename} is not a sound tar file") from error
     return files
+
+
+def _open_tar(content: bytes) -> tarfile.TarFile:
+    if content.startswith(b"\x1f\x8b"):  # zlib-ng inflates twice as fast as the zlib that tarfile would use
+        return tarfile.TarFile(fileobj=gzip_ng.GzipNGFile(fileobj=io.BytesIO(content)), tarinfo=_BoundedHeader)
+    return tarfile.open(fileobj=io.BytesIO(content), tarinfo=_BoundedHeader)
 
 
 class _BoundedHeader(tarfile.TarInfo):

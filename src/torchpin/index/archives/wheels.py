@@ -11,7 +11,7 @@ from torchpin.index.archives.remote import RemoteFile, identity
 from torchpin.index.archives.zips import Entry, open_packed, read_directory, read_directory_from, read_members
 from torchpin.model.ports import Member, Packed, Store
 
-_SPACE = "wheel-directory-2"
+_SPACE = "wheel-directory-3"
 _METADATA = ".dist-info/METADATA"
 _DATA_FOLDER = re.compile(r"[^/]+\.data/(?:(?:purelib|platlib)/(.+))?")
 
@@ -24,12 +24,9 @@ class WheelArchive:
         self._store = store
         self._lock = threading.Lock()
         self._entries: dict[str, Entry] | None = None
-        self._members: dict[str, Member] | None = None
 
     def members(self) -> Mapping[str, Member]:
-        if self._members is None:
-            self._members = {path: Member(entry.size, entry.crc32) for path, entry in self._directory().items()}
-        return self._members
+        return self._directory()
 
     def read(self, paths: Iterable[str]) -> Mapping[str, bytes]:
         """Paths that the wheel lacks are left out of the result."""

@@ -4,14 +4,14 @@ zipfile reads one member at a time, and takes a tenth of a second over the direc
 """
 
 import struct
-import zlib
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+
+from zlib_ng import zlib_ng
 
 from torchpin.index.archives.remote import Damaged, RemoteFile
 from torchpin.index.workers import in_parallel
 from torchpin.model.errors import UnreadableArchive
-from torchpin.model.ports import Packed
+from torchpin.model.ports import Member, Packed
 
 DIRECTORY_LIMIT = 32 << 20
 MOST_MEMBERS = 200_000
@@ -28,12 +28,10 @@ _LOCAL = struct.Struct("<4s22xHH")
 _OVERFLOW = 0xFFFFFFFF
 
 
-class Entry(NamedTuple):
+class Entry(Member, frozen=True):
     start: int  # of the local header
     end: int  # at or after the last byte of data
     packed_size: int
-    size: int
-    crc32: int
     method: int
 
 
@@ -64,7 +62,7 @@ def read_directory_from(remote: RemoteFile, name_part: str) -> dict[str, Entry]:
 
 
 def read_members(remote: RemoteFile, entries: Iterable[Entry]) -> dict[Entry, bytes]:
-    wanted = sorted(set(entries))
+    wanted = sorted(set(entries), key=lambda entry: entry.start)
     if any(max(entry.size, entry.packed_size) > MEMBER_LIMIT for entry in wanted):
         raise UnreadableArchive(f"{remote.file.filename} has a member over {MEMBER_LIMIT >> 20} MiB")
     if sum(max(entry.size, entry.packed_size) for entry in wanted) > READ_LIMIT:
@@ -75,7 +73,7 @@ def read_members(remote: RemoteFile, entries: Iterable[Entry]) -> dict[Entry, by
         span = memoryview(remote.read(start, run[-1].end))
         try:
             return {entry: _unpack(span[entry.start - start : entry.end - start], entry) for entry in run}
-        except (struct.error, zlib.error, ValueError) as error:
+        except (struct.error, zlib_ng.error, ValueError) as error:
             raise Damaged(f"{remote.file.filename} is damaged: {error}") from error
 
     return {entry: content for part in in_parallel(read_run, _runs(wanted)) for entry, content in part.items()}
@@ -94,7 +92,7 @@ def _entries(directory: bytes, directory_start: int) -> dict[str, Entry]:
     records = sorted(_records(directory))
     ends = [record[0] for record in records[1:]] + [directory_start]
     return {
-        name: Entry(offset, min(end, offset + packed + _LOCAL_HEADER_LIMIT), packed, size, crc32, method)
+        name: Entry(size, crc32, offset, min(end, offset + packed + _LOCAL_HEADER_LIMIT), packed, method)
         for (offset, name, packed, size, crc32, method), end in zip(records, ends, strict=False)
         if not name.endswith("/")
     }
@@ -166,9 +164,9 @@ def _is_deflated(entry: Entry) -> bool:
 def _unpack(record: memoryview, entry: Entry) -> bytes:
     packed = record[_header_length(record) :][: entry.packed_size]
     if _is_deflated(entry):
-        content = zlib.decompressobj(-zlib.MAX_WBITS).decompress(packed, entry.size + 1)
+        content: bytes = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS).decompress(packed, entry.size + 1)
     else:
         content = bytes(packed)
-    if len(content) != entry.size or zlib.crc32(content) != entry.crc32:
+    if len(content) != entry.size or zlib_ng.crc32(content) != entry.crc32:
         raise ValueError("a member fails its checksum")
     return content

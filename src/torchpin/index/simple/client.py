@@ -6,12 +6,14 @@ import re
 import threading
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from msgspec import msgpack, structs
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+from zlib_ng import zlib_ng
 
 from torchpin.index.archives.downloads import Downloads
 from torchpin.index.archives.remote import RemoteFile, TooLargeToHold, identity, local_path
@@ -22,7 +24,7 @@ from torchpin.index.workers import Latch, Once, in_parallel
 from torchpin.model.errors import IndexUnavailable, UnreadableArchive
 from torchpin.model.ports import Archive, Store
 from torchpin.model.project import IndexLine
-from torchpin.model.release import DistFile
+from torchpin.model.release import DistFile, Release
 from torchpin.net.cache import key_for
 from torchpin.net.http import Http
 from torchpin.net.response import Response
@@ -32,9 +34,10 @@ FRESH_SECONDS = 600
 SETTLED_SECONDS = 86_400  # for a page fetched after the date that is asked about: only a yank can change the answer
 METADATA_LIMIT = 16 << 20
 
+_ARCHIVES_KEPT = 256  # about one set of pins: the directory of a large wheel takes megabytes
 _LONG_AGO = 1.0  # so that nothing which rests on an absent page is fresh in a later run
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
-_PAGES, _DECLARED = "page-3", "declared-1"
+_PAGES, _DECLARED = "page-4", "declared-1"
 # Threads would only take turns at the GIL, each holding several copies of a page of megabytes meanwhile.
 _PARSING = threading.Lock()
 _unpack_links = msgpack.Decoder(list[Link]).decode
@@ -44,9 +47,18 @@ _PROJECT_NAME = re.compile(r"[a-z0-9](?:[a-z0-9-]*[a-z0-9])?")
 Versions = Mapping[Version, Sequence[Link]]
 
 
-class Page(NamedTuple):
-    links: Sequence[Link] | None  # None: the server has no such page
+@dataclass
+class Page:
+    _links: Sequence[Link] | bytes | None  # packed until they are asked for
     fetched: float  # seconds since the epoch; _LONG_AGO if there is no page; 0 for a local folder
+    checksum: int | None = None  # of what the server sent
+
+    @property
+    def links(self) -> Sequence[Link] | None:
+        """None if the server has no such page."""
+        links = self._links
+        self._links = links = _unpack_links(links) if isinstance(links, bytes) else links
+        return links
 
 
 class Listing(NamedTuple):
@@ -54,6 +66,7 @@ class Listing(NamedTuple):
     fetched: float  # of the oldest page
     by_source: Mapping[IndexLine, Versions] = {}  # of the places that have the project, in the order of asking
     fallback: Collection[Version] = ()  # the versions that only a fallback tier has
+    checksums: Mapping[str, int | None] = {}  # of the pages, by their place, in the order of asking
 
 
 class PackageIndex:
@@ -70,8 +83,10 @@ class PackageIndex:
         self._flat_pages: Once[Page] = Once()
         self.cache_missed = Latch()  # until then, a run is taken to have all that it needs in the cache
         self.first_asker: dict[str, object] = {}  # by project: the first target to prefetch what it needs
+        self.shared: dict[Release, Release] = {}  # most are equal on all Pythons, and ten may be looked at
         # Only a few are kept, since a large listing takes megabytes; the rest are read from the cache again.
         self.listing = lru_cache(maxsize=4)(self._listing)
+        self.archive = lru_cache(maxsize=_ARCHIVES_KEPT)(self._archive)
 
     def scope(self, name: str) -> object:
         """For cache keys: the places that are asked about this project, and how."""
@@ -97,6 +112,15 @@ class PackageIndex:
         lifetime = SETTLED_SECONDS if settled is not None and settled <= fetched else FRESH_SECONDS
         return 0 <= time.time() - fetched < lifetime
 
+    def confirm(self, name: str, settled: float | None, checksums: Mapping[str, int | None]) -> float | None:
+        """Ask for the pages of an earlier listing. Return the time of the oldest, or None if any has changed."""
+        lines, times = {self._key_of(line): line for line in self.plan.lines}, []
+        for key, checksum in checksums.items():
+            if key not in lines or (page := self._ask(name, settled, lines[key])).checksum != checksum:
+                return None
+            times.append(page.fetched)
+        return min(times, default=None)
+
     def page(
         self,
         url: str,
@@ -112,10 +136,10 @@ class PackageIndex:
         """
         if url.startswith("file:"):
             return Page(_local_links(url), 0)
-        head, _, packed = (self.store.get(_PAGES, key_for(url)) or b"[0, null]").partition(b"\n")
-        fetched, etag = json.loads(head)
+        head, _, packed = (self.store.get(_PAGES, key_for(url)) or b"[0, null, null]").partition(b"\n")
+        fetched, etag, checksum = json.loads(head)
         if packed and self.is_fresh(name, fetched, settled):
-            return Page(_unpack_links(packed), fetched)
+            return Page(packed, fetched, checksum)
         if fetched and not packed:
             if self.http.offline or fetched >= self._opened or (not has_rivals and self.is_fresh(name, fetched)):
                 return Page(None, _LONG_AGO)
@@ -124,15 +148,20 @@ class PackageIndex:
 
         response = self.http.get(url, {"Accept": _ACCEPT, **({"If-None-Match": etag} if etag else {})})
         if response.status == 200:
-            links, etag = self._concealed_links(response, url), response.headers.get("etag")
-            page, packed = Page(links, time.time()), msgpack.encode(links)
+            # Many mirrors send no ETag. Where the page came from decides where its links lead.
+            sent = zlib_ng.crc32(response.body, zlib_ng.crc32(key_for(response.url).encode()))
+            page, etag = Page(packed, time.time(), sent), response.headers.get("etag")
+            if sent != checksum:
+                page = Page(self._concealed_links(response, url), page.fetched, sent)
+                packed = msgpack.encode(page.links)
         elif response.status == 304 and etag:
-            page = Page(_unpack_links(packed), time.time())
+            page = Page(packed, time.time(), checksum)
         elif response.status in (404, 410) or is_absent(response):
             page, packed, etag = Page(None, _LONG_AGO), b"", None
         else:
             raise response.refusal()
-        self.store.put(_PAGES, key_for(url), b"\n".join((json.dumps([time.time(), etag]).encode(), packed)))
+        head = json.dumps([time.time(), etag, page.checksum]).encode()
+        self.store.put(_PAGES, key_for(url), b"\n".join((head, packed)))
         return page
 
     def declared(self, name: str, file: DistFile) -> Declared | None:
@@ -149,7 +178,7 @@ class PackageIndex:
         self.store.put(_DECLARED, key, json.dumps(declared).encode())
         return declared
 
-    def archive(self, name: str, file: DistFile) -> Archive:
+    def _archive(self, name: str, file: DistFile) -> Archive:
         """Makes no request until it is used."""
         if file.is_wheel:
             from torchpin.index.archives.wheels import WheelArchive
@@ -167,7 +196,8 @@ class PackageIndex:
             if holders := _holders(listing, locked):
                 listing = _only_from(holders, locked.files.version, listing)
             elif locked.line and all(line.address != locked.line.address for line in listing.by_source):
-                return self._search(name, settled, (Tier((locked.line,)),), ())  # what was found is a namesake
+                own = self._search(name, settled, (Tier((locked.line,)),), ())  # what was found is a namesake
+                return own._replace(checksums={**listing.checksums, **own.checksums})
         return listing
 
     def _search(
@@ -176,20 +206,24 @@ class PackageIndex:
         by_source: dict[IndexLine, Versions] = {}
         versions: dict[Version, list[Link]] = {}
         fallback: set[Version] = set()
-        times = []
+        times, checksums = [], {}
         for tier in (*tiers, None):
             if tier and by_source and not tier.fallback:
                 continue
             lines, earlier = (tier.lines, set(versions)) if tier else (find_links, set())
             for line, page in zip(lines, in_parallel(partial(self._ask, name, settled), lines), strict=True):
                 times.append(page.fetched)
+                checksums[self._key_of(line)] = page.checksum
                 found = by_version(page.links or (), name)
                 if found or not (page.links is None or line.is_flat):
                     by_source[line] = {version: links for version, links in found.items() if version not in earlier}
                     for version, links in by_source[line].items():
                         versions.setdefault(version, []).extend(links)
             fallback |= versions.keys() - earlier if earlier else set()
-        return Listing(versions if by_source else None, min(times, default=0), by_source, fallback)
+        return Listing(versions if by_source else None, min(times, default=0), by_source, fallback, checksums)
+
+    def _key_of(self, line: IndexLine) -> str:
+        return key_for(self._urls[line.address], line.is_flat, line.kind, line.tool, sorted(line.absent_statuses))
 
     def _ask(self, name: str, settled: float | None, line: IndexLine) -> Page:
         url, is_absent = self._urls[line.address], partial(_means_absent, line)

@@ -53,7 +53,6 @@ class TargetIndex:
         self._releases_scope = f"{self._metadata_scope} {target.glibc} {cutoff}{UPDATE_DIGEST}"
         self._releases: Once[Sequence[Release] | None] = Once()
         self._metadata: Once[Metadata] = Once()
-        self._archives: Once[Archive] = Once()
         self._asked: set[object] = set()
         self._workers = Workers(THREADS)
 
@@ -92,7 +91,13 @@ class TargetIndex:
         file = release.file
         if file is None:
             raise UnreadableArchive(f"{release} has no file for this target")
-        return self._archives.get(file.url, lambda: self.packages.archive(release.name, file))
+        return self.packages.archive(release.name, file)
+
+    def nearest_wheel(self, release: Release) -> DistFile | None:
+        if release.file and release.file.is_wheel:
+            return release.file
+        wheel = self.chooser.nearest_wheel(self.links(release))
+        return wheel.file if wheel else None
 
     def links(self, release: Release) -> Sequence[Link]:
         """Every file of that version from before the date, less the yanked ones unless all are."""
@@ -160,21 +165,24 @@ class TargetIndex:
         return f"{source} {self._metadata_scope}"
 
     def _load_releases(self, name: str) -> Sequence[Release] | None:
-        packed = self.packages.store.get(digests.RELEASES, self._releases_key(name))
+        store, key = self.packages.store, self._releases_key(name)
+        packed = store.get(digests.RELEASES, key)
         if packed and self.packages.is_fresh(name, digests.fetch_time(packed), self._settled):
             return digests.unpack_releases(name, packed)
-        versions, fetched, _, fallback = self.packages.listing(name, self._settled)
+        if packed and (fetched := self.packages.confirm(name, self._settled, digests.page_checksums(packed))):
+            store.put(digests.RELEASES, key, digests.with_fetch_time(packed, fetched))
+            self._count_fetch()
+            return digests.unpack_releases(name, packed)
+        versions, fetched, _, fallback, checksums = self.packages.listing(name, self._settled)
         releases = None if versions is None else self.chooser.releases(name, versions)
         if releases and versions:
             releases = without_idle_compiling(self.packages, self.target, releases, versions)
         if releases and fallback:
             releases = [release._replace(fallback=release.version in fallback) for release in releases]
         if fetched:
-            self.packages.store.put(
-                digests.RELEASES, self._releases_key(name), digests.pack_releases(releases, fetched)
-            )
+            store.put(digests.RELEASES, key, digests.pack_releases(releases, fetched, checksums))
         self._count_fetch()
-        return releases
+        return releases and [self.packages.shared.setdefault(release, release) for release in releases]
 
     def _load_metadata(self, release: Release) -> Metadata:
         key = self._metadata_key(release)
@@ -193,12 +201,9 @@ class TargetIndex:
 
     def _metadata_source(self, release: Release) -> DistFile | None:
         """Any wheel of a release states its requirements more surely, and in fewer bytes, than its sdist."""
-        if release.file and (release.file.is_wheel or release.torch_index_url):
+        if release.file and release.torch_index_url:
             return release.file
-        links = self.links(release)
-        if wheel := self.chooser.nearest_wheel(links):
-            return wheel.file
-        return release.file or (links[0].file if links else None)
+        return self.nearest_wheel(release) or release.file or next((link.file for link in self.links(release)), None)
 
     @cached_property
     def _evaluator(self) -> "Evaluator":

@@ -117,12 +117,12 @@ class TorchFamilyIndex(Knowledge):
         if not release.torch_index_url or release.file:
             return self.base.archive(release)
         twin = self._twin(release)
-        if twin and not (twin.file and twin.file.is_wheel):
-            wheel = self.base.chooser.nearest_wheel(self.base.links(twin))
-            twin = twin._replace(file=wheel.file) if wheel else None
-        if twin is None:
+        if not (twin and (wheel := self.base.nearest_wheel(twin))):
             raise UnreadableArchive(f"{release} is known from the catalogue only, and PyPI has no wheel of it")
-        return self.base.archive(twin)
+        return self.base.archive(twin._replace(file=wheel))
+
+    def nearest_wheel(self, release: Release) -> DistFile | None:
+        return self.base.nearest_wheel(release)
 
     def files(self, release: Release) -> Sequence[DistFile]:
         """A release known from the catalogue has its files' names and URLs, but no hashes."""

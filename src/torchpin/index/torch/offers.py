@@ -35,7 +35,7 @@ from torchpin.text import redact
 LIVE_TORCH_INDEX: str = toml_file("family.toml")["index"]
 BUILTIN, OFF = "builtin", "off"
 
-_OFFERS, _FAILURES = "torch-offers-2", "torch-failures-1"
+_OFFERS, _FAILURES = "torch-offers-3", "torch-failures-1"
 _WORTH_REMEMBERING_SECONDS = 1
 _INDEX_URL = re.compile(r"(?:https?|file)://[^\s?#]+", re.IGNORECASE)
 _SIDE_FOLDER = re.compile(rf"(?:{BUILD_NAME.pattern})[-_].+")  # cu121_full repeats the file names of cu121

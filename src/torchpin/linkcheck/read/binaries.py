@@ -6,13 +6,15 @@ import string
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 
 import zstandard
+from zlib_ng import zlib_ng
 
 from torchpin.linkcheck.keys import summary_digest
 from torchpin.linkcheck.loading import BINARY
 from torchpin.model.errors import UnreadableArchive
-from torchpin.model.ports import Index, Member, Store
+from torchpin.model.ports import Archive, Index, Member, PartialArchive, Store
 from torchpin.model.release import Release
 
 LARGEST_BINARY = 128 << 20  # bytes
@@ -20,7 +22,7 @@ MOST_READ = 256 << 20  # bytes, for one module
 MOST_READ_FOR_A_REMARK = 32 << 20  # where a missing name could hold nothing back
 SHORTEST_WORD = 4  # machine code is full of shorter ones
 
-_PART = 1 << 20
+_PART, _PACKED_PART, _LARGE = 1 << 20, 1 << 18, 16 << 20
 _WORD_BYTES = (string.ascii_letters + string.digits + "_.").encode()
 _AS_MASK = bytes(ord("w" if byte in _WORD_BYTES else " ") for byte in range(256))
 _WORD = re.compile(b"w" * SHORTEST_WORD + b"w*")  # in the mask, as plain text is found faster than a class
@@ -59,6 +61,11 @@ class Binaries:
         """What `words` has answered before. It reads nothing."""
         return self._joined.get((frozenset(modules), of_variables, most))
 
+    def forget(self) -> None:
+        """Free the words, which the store still has."""
+        self._words.clear()
+        self._joined.clear()
+
     def _join(self, stems: frozenset[str], of_variables: bool, most: int) -> Words | None:
         paths = [path for path in self._members if _stem(path) in stems]
         if not paths or any(self._members[path].size > LARGEST_BINARY for path in paths):
@@ -93,23 +100,47 @@ class Binaries:
 
     def _read(self, path: str) -> bytes:
         if path not in self._words:
-            key = summary_digest(path, self._members[path])
+            key = summary_digest(path, self._members[path].fingerprint)
             try:
                 words = zstandard.decompress(self._store.get("link-binary", key) or b"")
             except zstandard.ZstdError:
-                words = b"\n".join(_words_in(self._index.archive(self._release).read([path])[path]))
+                words = _fetch_words(self._index.archive(self._release), path)
                 self._store.put("link-binary", key, zstandard.compress(words, 1))
             self._words[path] = words
         return self._words[path]
 
 
-def _words_in(content: bytes) -> Iterator[bytes]:
-    """Yield the distinct words of a part at a time, so that a large library is never held twice."""
-    start = 0
-    while start < len(content):
-        end = content.find(b"\0", start + _PART) + 1 or len(content)
-        part, start = content[start:end], end
-        yield b"\n".join({part[found.start() : found.end()] for found in _WORD.finditer(part.translate(_AS_MASK))})
+def _fetch_words(archive: Archive, path: str) -> bytes:
+    member = archive.members()[path]
+    if isinstance(archive, PartialArchive) and member.size > _LARGE and (packed := archive.packed(path)).deflated:
+        with suppress(zlib_ng.error):  # `read` tells damage on the way from damage in the file
+            return b"\n".join(_words_in(_inflated(packed.read(0, packed.size), member)))
+    content = archive.read([path])[path]
+    return b"\n".join(_words_in(content[at : at + _PART] for at in range(0, len(content), _PART)))
+
+
+def _inflated(stream: bytes, member: Member) -> Iterator[bytes]:
+    """Yield the file in parts, so that it is never held whole. Raises zlib_ng.error."""
+    inflater, size, crc32 = zlib_ng.decompressobj(-zlib_ng.MAX_WBITS), 0, 0
+    for at in range(0, len(stream), _PACKED_PART):
+        part = inflater.decompress(stream[at : at + _PACKED_PART], member.size - size + 1)
+        if (size := size + len(part)) > member.size:
+            break
+        crc32 = zlib_ng.crc32(part, crc32)
+        yield part
+    if (size, crc32) != member.fingerprint:
+        raise zlib_ng.error("a member fails its checksum")
+
+
+def _words_in(parts: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the distinct words of each part. One that a part's end cuts goes with the next."""
+    unfinished = b""
+    for part in chain(parts, [b"\0"]):
+        text = unfinished + part
+        mask = text.translate(_AS_MASK)
+        end = mask.rfind(b" ") + 1 or len(text)
+        yield b"\n".join({text[found.start() : found.end()] for found in _WORD.finditer(mask, 0, end)})
+        unfinished = text[end:]
 
 
 def _hides_variables(words: bytes) -> bool:

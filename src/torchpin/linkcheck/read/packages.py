@@ -118,6 +118,7 @@ class Package:
                 self._cache.store.put("link-module", self._key(path), dumped)
                 source.changed = False
         self._bundles.clear()
+        self.binaries.forget()
 
     def close(self) -> None:
         """Its sources refer back to it, so without this only the rare full collection would free them."""
@@ -184,7 +185,7 @@ class Package:
             listing = {}
             for path, member in self._cache.index.archive(self.release).members().items():
                 if path.endswith((*_SOURCE, *_COMPILED, ".pth")) or BINARY.search(path):
-                    listing[path] = (member.size, member.crc32)
+                    listing[path] = member.fingerprint
                 else:
                     listing[path.rpartition("/")[0] + "/"] = (0, 0)
             if key:
@@ -245,9 +246,9 @@ class Package:
             return found
         compressor = zstandard.ZstdCompressor(level=1)
         for key, paths in absent.items():
-            packed = {path: compressor.compress(contents[path]) for path in paths if path in contents}
-            self._cache.store.put("link-text-2", key, marshal.dumps(packed))
-            found |= packed
+            entry = marshal.dumps({path: compressor.compress(contents[path]) for path in paths if path in contents})
+            self._cache.store.put("link-text-2", key, entry)
+            found |= marshal.loads(entry)  # a copy, since what zstandard returns keeps the room of the whole text
         return found
 
     def _content(self, path: str) -> bytes | None:
