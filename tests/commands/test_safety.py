@@ -38,6 +38,21 @@ def test_nor_that_a_conflict_has_no_solution(cli, index):
     assert cli("advise")["versions"] == {"app": "1.1", "hub": "1.0"}
 
 
+def test_nor_that_a_pinned_release_has_no_wheel(cli, index):
+    index.add("app", "1.0", tags=["cp27-cp27m-win32"])
+    assert cli("advise", {R: "app==1.0\n"})["status"] == "unresolvable"
+    index.add("app", "1.0")
+    assert cli("advise")["versions"] == {"app": "1.0"}
+
+
+def test_but_a_clash_between_exact_pins_is_refused_again_with_no_request(cli, index):
+    index.add("app", "1.0", ["hub>=2"])
+    index.add("hub", "2.0")
+    assert cli("advise", {R: "app==1.0\nhub==1.0\n"})["status"] == "unresolvable"
+    index.requests.clear()
+    assert (cli("advise")["status"], index.requests) == ("unresolvable", [])
+
+
 def test_nor_that_a_pin_does_not_exist(cli, index):
     cli("advise", {R: "hub\n"})
     for version, command in (("2.0", "advise"), ("3.0", "check")):

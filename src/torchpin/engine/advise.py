@@ -16,6 +16,7 @@ from torchpin.engine.answer import resolved, unfinished
 from torchpin.engine.draft import BestSoFar, Draft, Task
 from torchpin.engine.findings import about_project
 from torchpin.engine.interruption import Interrupted, cut_short, reached
+from torchpin.engine.old_pages import rested_on_old_pages
 from torchpin.engine.pythons import PythonSource, best_python, better_python, fittest_python, likeliest_first
 from torchpin.engine.resolver import Resolver
 from torchpin.engine.solving import solve
@@ -28,7 +29,6 @@ from torchpin.model.incompatibility import Incompatibility
 from torchpin.model.release import Release
 from torchpin.model.statement import PYTHON
 from torchpin.model.target import Target
-from torchpin.solve.search.clauses import Declared, Requested, package_of
 from torchpin.solve.search.domain import ANY_BUILD
 from torchpin.solve.search.run import Failure
 from torchpin.target.hardware.machines import image_packages
@@ -140,7 +140,7 @@ def _answer(request: Request, blank: Advice, left_out: frozenset[str], so_far: B
         resolver, outcome = best_python(resolver, task_for, likeliest_first(resolver))
         resolver = resolver if outcome else fittest_python(resolver)
     outcome = outcome or solve(resolver, task_for(resolver))
-    if _rested_on_old_pages(resolver, outcome, request.keep):
+    if rested_on_old_pages(resolver, outcome, request.keep):
         return _answer(request, blank, left_out, so_far)
     if isinstance(outcome, Failure):
         idle = idle_in_a_clash(outcome)
@@ -225,14 +225,3 @@ def _task(request: Request, left_out: frozenset[str], so_far: BestSoFar, resolve
     liked = {name: "+".join(filter(None, (newest[name].public, Version(keep[name]).local))) for name in rising}
     staying = {name: version for name, version in task.keep.items() if name not in rising}
     return replace(task, goal=replace(goal, held=held, liked=liked, floors=keep), keep=staying)
-
-
-def _rested_on_old_pages(resolver: Resolver, outcome: Draft | Failure, keep: Mapping[str, str]) -> bool:
-    """Ask the indexes again about whatever a refusal, or the loss of a pin, takes to be absent. True if it is new."""
-    if isinstance(outcome, Failure):
-        names = {package_of(variable) for clause in outcome.premises for variable in clause.terms}
-        names |= {clause.fact.dependency.name for clause in outcome.premises if isinstance(clause.fact, Declared)}
-        names |= {clause.fact.requirement.name for clause in outcome.premises if isinstance(clause.fact, Requested)}
-        return resolver.family.refresh(names & outcome.problem.domains.keys())
-    pins = outcome.pins
-    return resolver.family.refresh_lacking({n: keep[n] for n in keep if n in pins and str(pins[n].version) != keep[n]})

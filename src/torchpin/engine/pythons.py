@@ -1,6 +1,6 @@
 """Says which Python does best, and whether another would do."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal
@@ -14,6 +14,7 @@ from torchpin.engine.draft import Draft, Found, Task
 from torchpin.engine.preferences.faults import is_pythons_fault
 from torchpin.engine.preferences.versions import stated_python, unmet_statements
 from torchpin.engine.preferences.wheels import compilations
+from torchpin.engine.ranking import cheapest_first
 from torchpin.engine.resolver import Resolver
 from torchpin.engine.score import Kind, Score, score_of
 from torchpin.engine.solving import drafted, solve
@@ -21,6 +22,7 @@ from torchpin.index.torch.catalogue import TORCH
 from torchpin.linkcheck.breaks import Break
 from torchpin.model.advice import WayOut
 from torchpin.model.errors import IndexUnavailable, Undecided
+from torchpin.model.requirement import ProjectRequirement
 from torchpin.model.target import Target
 from torchpin.solve.explain.line_changes import unlabelled
 from torchpin.solve.search.run import Failure, Solution
@@ -43,6 +45,7 @@ _GAINS = {
     Kind.COMPILATION: "more wheels",
     None: "releases of the project's own time",
 }
+COST_OF_TORCH = 1_000_000  # a Python without it is worse than one without any number of other packages
 _MAX_CHECKED = 5  # Pythons; each takes a link check of a whole environment
 _ADOPTION = timedelta(days=365)  # from a Python's release until projects use it
 
@@ -99,6 +102,9 @@ def best_python(
     candidates = [_Candidate(resolver.on(target), dict.fromkeys(kinds, 0)) for target in targets]
     refused: list[tuple[Resolver, Failure]] = []
     checks = 0
+    for first in candidates[:1]:  # the others find the same pages in the cache
+        for line in first.resolver.goal.requirements:
+            first.resolver.index.prefetch(line.name, line.specifier)
     if seen:
         _foresee(seen, candidates)
     while candidates:
@@ -154,18 +160,21 @@ def better_python(answer: Draft, task_for: TaskFor, *, is_open: bool) -> WayOut 
 
 def fittest_python(resolver: Resolver) -> Resolver:
     """Return the resolver for the Python that most lines have a release for, whatever the hardware says of those."""
-    return min(map(resolver.on, likeliest_first(resolver)), key=count_lines_for_other_pythons, default=resolver)
+    return next(cheapest_first(map(resolver.on, likeliest_first(resolver)), misfits), resolver)
 
 
-def count_lines_for_other_pythons(resolver: Resolver) -> tuple[bool, int]:
-    """Return whether torch is among the lines that have releases only for other Pythons, and how many those are."""
-    names = []
-    for line in resolver.goal.requirements:
+def misfits(resolver: Resolver) -> Iterator[int]:
+    """Yield a cost for each line that has releases only for other Pythons."""
+    for line in _torch_first(resolver.goal.requirements):
         domain = resolver.problem.domain(line.name)
         releases = domain.each(domain.matching(unlabelled(line.specifier)))
         if all(release.rejection and release.rejection.kind in ("python", "no-wheel") for release in releases):
-            names.append(line.name)
-    return TORCH in names, len(names)
+            yield COST_OF_TORCH if line.name == TORCH else 1
+
+
+def _torch_first(lines: Sequence[ProjectRequirement]) -> list[ProjectRequirement]:
+    """It rules out the most Pythons, and each line that is looked at costs a reading of its page."""
+    return sorted(lines, key=lambda line: line.name != TORCH)
 
 
 def _advance(candidate: _Candidate, task_for: TaskFor) -> Draft | Failure | None:
@@ -183,14 +192,12 @@ def _advance(candidate: _Candidate, task_for: TaskFor) -> Draft | Failure | None
 def _estimate(resolver: Resolver) -> Draft | None:
     """Return the best releases of the project's own requirements, from their listings alone. None if one has none."""
     goal, domain = resolver.goal, resolver.problem.domain
-    for line in goal.requirements:
-        resolver.index.prefetch(line.name, line.specifier)
     allowed = {TORCH: torch} if TORCH in goal.stated and (torch := domain(TORCH).usable) else {}
-    for line in goal.requirements:
+    for line in _torch_first(goal.requirements):
         matching = domain(line.name).matching(unlabelled(line.specifier))
         allowed[line.name] = allowed.get(line.name, domain(line.name).usable) & matching
-    if not all(allowed.values()):
-        return None
+        if not allowed[line.name]:
+            return None
     solution = Solution(resolver.problem, goal, {name: goal.best(domain(name), mask) for name, mask in allowed.items()})
     return Draft(resolver, Task(goal), solution, (unmet_statements, compilations))
 

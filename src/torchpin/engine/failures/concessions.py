@@ -1,6 +1,6 @@
 """What a way out gives up, and what more to give up when that is not enough."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
 from torchpin.engine.preferences.wheels import predates
@@ -117,11 +117,11 @@ def rules_in(failure: Failure) -> list[Incompatibility]:
     return list(dict.fromkeys(clause.fact for clause in failure.premises if isinstance(clause.fact, Incompatibility)))
 
 
-def hopeless_lines(resolver: Resolver, goal: Goal) -> list[ProjectRequirement]:
-    """Return the lines that only a release which is of no use here meets, or one that predates this Python."""
-    return [
+def hopeless_lines(resolver: Resolver, goal: Goal) -> Iterator[ProjectRequirement]:
+    """Yield the lines that only a release which is of no use here meets, or one that predates this Python."""
+    return (
         line
         for line in goal.requirements
         if (domain := resolver.problem.domain(line.name))
         and all(predates(r, resolver.target) for r in domain.each(domain.matching(line.specifier) & domain.usable))
-    ]
+    )

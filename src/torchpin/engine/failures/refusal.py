@@ -13,7 +13,7 @@ from torchpin.engine.failures.proof import Proof, proof_of, proof_with_absences
 from torchpin.engine.failures.trials import Trial
 from torchpin.engine.failures.ways_out import WaysOut
 from torchpin.engine.interruption import Interrupted
-from torchpin.engine.pythons import PythonSource, count_lines_for_other_pythons, fittest_python
+from torchpin.engine.pythons import PythonSource, fittest_python, misfits
 from torchpin.engine.resolver import Resolver
 from torchpin.model.advice import WayOut
 from torchpin.model.errors import Undecided
@@ -74,7 +74,7 @@ def refusal_of(
 def _on_the_fittest_python(resolver: Resolver) -> Proof | None:
     """Return the proof on a Python that has the wheels, if that fails too: then this one is not the cause."""
     other = fittest_python(resolver)
-    if count_lines_for_other_pythons(other) >= count_lines_for_other_pythons(resolver):
+    if sum(misfits(other)) >= sum(misfits(resolver)):
         return None
     if not isinstance(failure := search(other.problem, other.goal), Failure) or catalogue_gap(other, failure):
         return None

@@ -50,7 +50,7 @@ class Trials:
         """Return an unchecked trial that starts from these concessions, or None if the steps lead to no solution."""
         if not (trial := self._grown(given, steps)):
             return None
-        forced = hopeless_lines(given.resolver, given.base)
+        forced = list(hopeless_lines(given.resolver, given.base))
         for line in [line for line in trial.changes if line not in (*forced, *given.freed)][:_MAX_TAKEN_BACK]:
             freed = {other: trial.given.freed[other] for other in trial.changes if other != line}
             if line in trial.changes and isinstance(

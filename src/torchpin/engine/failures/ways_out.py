@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import islice
 from posixpath import dirname
 
 from torchpin.binarycheck.known.gpu_code import DRIVER_ID
@@ -18,7 +19,8 @@ from torchpin.engine.failures.concessions import (
 )
 from torchpin.engine.failures.proof import absent_lines, likely_meaning
 from torchpin.engine.failures.trials import Trial, Trials
-from torchpin.engine.pythons import OF_WHEELS, best_python, other_interpreters
+from torchpin.engine.pythons import COST_OF_TORCH, OF_WHEELS, best_python, other_interpreters
+from torchpin.engine.ranking import cheapest_first
 from torchpin.engine.resolver import Resolver
 from torchpin.engine.score import Flaw, Kind, Score, score_of
 from torchpin.index.torch.catalogue import TORCH
@@ -83,7 +85,8 @@ class WaysOut:
     def _on(self, target: Target, action: str = "") -> Concessions:
         resolver = self._resolver.on(target)
         base = self._task.goal if resolver is self._resolver else replace(resolver.goal, floors=self._task.goal.floors)
-        return Concessions(resolver, base, action, removed=dict.fromkeys(absent_lines(resolver.problem, base)))
+        absent = absent_lines(self._resolver.problem, base)  # as on any target, and these pages are read already
+        return Concessions(resolver, base, action, removed=dict.fromkeys(absent))
 
     def _prove(self, sketches: Iterable[Trial | None]) -> None:
         """Add the sketches that hold to the ways. One place is kept for an edit of the code."""
@@ -166,7 +169,7 @@ class WaysOut:
         required = self._resolver.workspace.project.requires_python
         action = "" if as_required else f"Allow it in the project, which asks for Python {required}."
         starts = [self._on(t, action) for t in targets if as_required or t not in other_interpreters(self._resolver)]
-        for start in sorted(starts, key=_count_hopeless)[:_MAX_PYTHONS_WITH_LINES]:
+        for start in islice(cheapest_first(starts, _hopeless_costs), _MAX_PYTHONS_WITH_LINES):
             if least:  # else it would seem to beat the ways by the changes that their checks have added
                 self._trials.carry_over(self._resolver.target, start.resolver.target)
             trial = self._trials.sketch(start.with_unavoidable(), steps)
@@ -180,10 +183,12 @@ class WaysOut:
                 yield self._trials.sketch(replace(self._start, action=action, waived=frozenset([rule])))
 
 
-def _count_hopeless(start: Concessions) -> tuple[bool, int]:
+def _hopeless_costs(start: Concessions) -> Iterator[int]:
     domain = start.resolver.problem.domain
     needs_torch = TORCH in start.base.stated or any(line.name.startswith(TORCH) for line in start.base.requirements)
-    return needs_torch and not domain(TORCH).usable, len(hopeless_lines(start.resolver, start.base))
+    if needs_torch and not domain(TORCH).usable:
+        yield COST_OF_TORCH
+    yield from (1 for _ in hopeless_lines(start.resolver, start.base))
 
 
 def _rejections(core: Failure) -> set[str]:
