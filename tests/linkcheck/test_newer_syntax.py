@@ -3,7 +3,7 @@ import sys
 import pytest
 
 from tests.linkcheck.world import MemoryStore, World
-from torchpin.linkcheck.unread import unread_files
+from torchpin.linkcheck.unread import UnreadFiles
 from torchpin.model.project import SourceFile
 
 LINES = {
@@ -55,11 +55,11 @@ def test_files_that_do_not_parse_are_named_again_from_the_cache():
     store = MemoryStore()
     code = [SourceFile.of("new.py", "type A = int"), SourceFile.of("old.py", "def f():\n    print 'a'")]
     for _ in range(2):
-        [finding] = unread_files(store, code)
+        [finding] = UnreadFiles(store, code).findings()
         assert (finding.severity, str(finding.origin)) == ("warning", "old.py:2")
         assert finding.message.startswith("old.py could not be read")
 
 
 def test_many_such_files_make_one_finding():
-    [finding] = unread_files(MemoryStore(), [SourceFile.of(f"{name}.py", "print 1") for name in "abcdef"])
+    [finding] = UnreadFiles(MemoryStore(), [SourceFile.of(f"{name}.py", "print 1") for name in "abcdef"]).findings()
     assert finding.message.startswith("a.py, b.py, c.py and 3 more files could") and len(finding.details) == 6

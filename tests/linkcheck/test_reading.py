@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 from tests.linkcheck.world import World
 from torchpin.database import import_tables
 from torchpin.linkcheck.read import packages, source
+from torchpin.linkcheck.read.lower import Lowering
 from torchpin.linkcheck.read.skeleton import without_bodies
 from torchpin.linkcheck.read.summary import lower_function, summarise
 from torchpin.linkcheck.walk import walker
@@ -40,14 +41,17 @@ def last(): pass'''
 
 def outline(body):
     return [
-        (node.lineno, getattr(node, "name", ""), outline(node.body) if isinstance(node, ast.ClassDef) else None)
+        (node.line, getattr(node, "name", ""), getattr(node, "decorators", ()), outline(getattr(node, "body", ())))
         for node in body
     ]
 
 
 @pytest.mark.parametrize("text", [TRICKY, *map(inspect.getsource, (argparse, dataclasses, tarfile, typing))], ids=len)
 def test_the_skeleton_keeps_everything_but_function_bodies(text):
-    assert outline(ast.parse(without_bodies(text, True)).body) == outline(ast.parse(text).body)
+    skeleton = without_bodies(text, True)
+    assert outline(Lowering(skeleton=skeleton).block(ast.parse(skeleton.text).body)) == outline(
+        Lowering().block(ast.parse(text).body)
+    )
 
 
 def test_a_wrong_cut_falls_back_to_the_whole_text():

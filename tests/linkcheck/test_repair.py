@@ -5,6 +5,8 @@ from packaging.version import Version
 
 from tests.linkcheck.world import World
 from torchpin.linkcheck.edges import run_end
+from torchpin.linkcheck.ranges import RangeFinder
+from torchpin.model.errors import NoSources
 from torchpin.model.release import Dependency
 
 
@@ -130,3 +132,15 @@ def test_the_end_of_a_single_run_is_exact(count, data):
     last = data.draw(st.integers(start, count - 1))
     hint = data.draw(st.none() | st.integers(0, count - 1))
     assert run_end(count, start, 1, lambda position: position <= last, hint) == (last, last < count - 1)
+
+
+def test_a_lesson_is_kept_although_an_sdist_with_no_sources_went_unread(monkeypatch):
+    world = lib_history([1], 3, count=3)
+
+    def members():
+        raise NoSources("only a build can tell")
+
+    world.archives[world.releases("lib")[1]].members = members
+    learnt = world.lessons("from lib import old")
+    monkeypatch.delattr(RangeFinder, "terms")
+    assert world.lessons("from lib import old") == learnt != []

@@ -4,16 +4,16 @@ import atexit
 import gc
 import os
 import sys
-from contextlib import suppress
+
+from torchpin.heap import share_one_heap
 
 # A run makes a million objects that live to its end. At the default of 700, collecting takes a fifth of its time.
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 5_000_000
-_M_ARENA_MAX = -8
 
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
-    _share_one_heap()
+    share_one_heap()
     ending: list[int] = []
     atexit.register(_leave, ending)  # the first to register is the last to run
 
@@ -21,18 +21,6 @@ def main() -> None:
 
     ending.append(run(sys.argv[1:]))
     sys.exit(ending[0])
-
-
-def _share_one_heap() -> None:
-    """glibc gives threads heaps of their own, and each stays as large as the largest index page that it ever held.
-
-    One heap takes a quarter off the peak memory of a cold run.
-    """
-    if sys.platform == "linux":
-        with suppress(ImportError, AttributeError, OSError):  # no ctypes, or another C library
-            import ctypes
-
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _leave(ending: list[int]) -> None:

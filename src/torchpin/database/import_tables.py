@@ -51,6 +51,7 @@ class StandardLibrary:
 
     def __init__(self, python: tuple[int, ...]) -> None:
         self._asked = python[:2]
+        self._covered: dict[str, bool] = {}  # by the spans of versions that questions have led to
 
     @cached_property
     def _python(self) -> tuple[int, ...]:
@@ -66,12 +67,33 @@ class StandardLibrary:
         return None if span is None else self._covers(span)
 
     def lacks_name(self, module: str, name: str) -> bool:
-        spans: dict[str, str] = _stdlib()["names"].get(module, {})
-        return any(name in names and name in names.split() and not self._covers(span) for span, names in spans.items())
+        spans = _spans_of_names(module).get(name)
+        return spans is not None and not all(map(self._covers, spans))
+
+    def pythons_alike(self) -> list[str]:
+        """Return the minor versions that would have given the same answer to every question so far."""
+        surveyed = range(_version(_stdlib()["newest"])[1] + 1) if self.is_surveyed else ()
+        answers = self._covered.items()
+        return [f"3.{n}" for n in surveyed if all(_is_within(span, (3, n)) == answer for span, answer in answers)]
 
     def _covers(self, span: str) -> bool:
-        first, _, last = span.partition("-")
-        return (not first or _version(first) <= self._python) and (not last or self._python <= _version(last))
+        if span not in self._covered:
+            self._covered[span] = _is_within(span, self._python)
+        return self._covered[span]
+
+
+def _is_within(span: str, python: tuple[int, ...]) -> bool:
+    first, _, last = span.partition("-")
+    return (not first or _version(first) <= python) and (not last or python <= _version(last))
+
+
+@cache
+def _spans_of_names(module: str) -> dict[str, list[str]]:
+    spans: dict[str, list[str]] = {}
+    for span, names in _stdlib()["names"].get(module, {}).items():
+        for name in names.split():
+            spans.setdefault(name, []).append(span)
+    return spans
 
 
 @cache

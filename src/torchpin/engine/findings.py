@@ -8,7 +8,6 @@ from torchpin.checkout.conda_export import about_idle_lines
 from torchpin.engine.context import Context
 from torchpin.engine.imports.check import NOT_SUPPLIED
 from torchpin.engine.resolver import Resolver
-from torchpin.linkcheck.unread import unread_files
 from torchpin.model.advice import Choice, Move
 from torchpin.model.finding import Finding, Remedy
 from torchpin.model.release import Release, days_between
@@ -26,7 +25,7 @@ def about_project(resolver: Resolver) -> Iterator[Finding]:
     yield from resolver.workspace.code_findings
     if resolver.workspace.code:
         yield from _unread_files(resolver)
-        yield from unread_files(resolver.workspace.cache, resolver.workspace.code)
+        yield from resolver.workspace.unread_files.findings()
     for rule in (rule for rule in resolver.knowledge.unconditional() if not rule.terms):
         yield replace(rule.finding, severity="warning") if rule.finding.severity == "error" else rule.finding
     yield from about_unchecked(resolver.workspace, resolver.target, resolver.unchecked)

@@ -23,6 +23,7 @@ from torchpin.index.simple.releases import TargetIndex
 from torchpin.index.torch.family import BUILTIN, LIVE_TORCH_INDEX, OFF, TorchFamilyIndex
 from torchpin.linkcheck.checker import mentions_of
 from torchpin.linkcheck.own import OwnModules
+from torchpin.linkcheck.unread import UnreadFiles
 from torchpin.model.address import Address
 from torchpin.model.errors import InputError
 from torchpin.model.finding import Finding
@@ -67,6 +68,7 @@ class Workspace(Folder):
         self._indexes: dict[tuple[Target, str | bool | None], TorchFamilyIndex] = {}
         self._installed: dict[Target, Installed] = {}
         self._usage: dict[tuple[str, str], CodeSearch] = {}
+        self._unread: dict[tuple[str, ...], UnreadFiles] = {}  # for the code of each copy
 
     @classmethod
     def open(
@@ -133,6 +135,8 @@ class Workspace(Folder):
     def close(self) -> None:
         for index in self._indexes.values():
             index.close()
+        for unread in self._unread.values():
+            unread.close()
         self.http.close()
         self.cache.close()
 
@@ -183,6 +187,7 @@ class Workspace(Folder):
 
         def read() -> MentionIndex:
             log.info("Reading the project's code, for Python %s", target.python_minor)
+            self.unread_files.start()
             return mentions_of(self.cache, target, self.code)
 
         return self._usage.setdefault((target.python, target.platform), CodeSearch(read))
@@ -192,6 +197,13 @@ class Workspace(Folder):
         mentions, listed = self.usage(target).imports if self.code else (), bool(self.project.requirements)
         offers = offers_for(self, target, mentions) if mentions else {}
         return reached_imports(self.code, mentions, self.own_modules, target.python, offers, has_requirements=listed)
+
+    @property
+    def unread_files(self) -> UnreadFiles:
+        key = tuple(f"{file.digest} {file.side} {file.path}" for file in self.code)
+        if key not in self._unread:
+            self._unread[key] = UnreadFiles(self.cache, self.code)
+        return self._unread[key]
 
     @cached_property
     def own_modules(self) -> OwnModules:

@@ -2,10 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, TypeVar
 
 from torchpin.database import import_tables
+from torchpin.heap import trim_heap
 from torchpin.linkcheck.breaks import Break, LinkReport, Use
 from torchpin.linkcheck.keys import identity, verdict_digest
 from torchpin.linkcheck.loading import Consequence, Scene
@@ -146,6 +147,7 @@ class LinkChecker:
         report, mentions, read = with_deep_stack(
             lambda: inspect(self._cache, self._ranges, self._target, self._code, pins, direct, opaque, patterns)
         )
+        trim_heap()  # the binary check comes next, and needs large blocks
         if not report.is_final:
             self._unstored = {key: report}
         else:
@@ -187,7 +189,7 @@ class LinkChecker:
 
             self._ranges.unread.clear()
             terms = with_deep_stack(lambda: self._ranges.terms(found, pins, needs_proof=needs_proof))
-            if not self._ranges.unread:
+            if all(package.problem_lasts for package in self._ranges.unread.values()):
                 stored.save(self._store, "link-terms", key, terms)
         return terms
 
@@ -236,14 +238,18 @@ class LinkChecker:
 
 def mentions_of(store: Store, target: Target, code: Sequence[SourceFile]) -> MentionIndex:
     """What the project's code uses, whichever releases are chosen. It asks no index."""
-    key = verdict_digest(target.python, target.platform, _digest_of(code))
-    mentions = stored.load(store, "link-mentions", key, MentionIndex) if code else MentionIndex()
-    if mentions is None:
+    if not code:
+        return MentionIndex()
+    key_on = partial(verdict_digest, target.platform, _digest_of(code))
+    key = stored.load(store, "link-alike", key_on(target.python_minor), str) or key_on(target.python)
+    if (mentions := stored.load(store, "link-mentions", key, MentionIndex)) is None:
         from torchpin.linkcheck.stack import with_deep_stack
         from torchpin.linkcheck.starts import read_alone
 
-        mentions = with_deep_stack(lambda: read_alone(store, target, code))
+        mentions, pythons_alike = with_deep_stack(lambda: read_alone(store, target, code))
         stored.save(store, "link-mentions", key, mentions)
+        for minor in pythons_alike:
+            stored.save(store, "link-alike", key_on(minor), key)
     return mentions
 
 

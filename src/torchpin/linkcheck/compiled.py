@@ -58,6 +58,7 @@ def consequences(
         use = fault.use
         if use and use.kind == "library" and use.user and _is_worse(need, worst.get(use.user)):
             worst[use.user] = Consequence(need, use.module, wording.origin_of(fault), wording.chain_of(fault))
+    walk.close()
     return worst
 
 

@@ -1,6 +1,7 @@
 """One whole check: chooses where to start, walks, and decides which faults are worth reporting."""
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from torchpin.database import import_tables
@@ -69,7 +70,8 @@ def inspect(
     is_final = all(package.problem_lasts for package in unread)
     report = LinkReport(tuple(ordered), tuple(unchecked), imported, tried, loads, is_final)
     providers = {fault.use.provider for fault, _ in faults if fault.use and fault.use.provider}
-    return report, walk.recorder.mentions(), walk.finder.read | providers
+    with closing(walk):
+        return report, walk.recorder.mentions(), walk.finder.read | providers
 
 
 def _reached(imports: Mapping[str, set[str]], starts: Sequence[str]) -> tuple[str, ...]:

@@ -219,6 +219,7 @@ class RangeFinder:
             walk.known_home = self._homes.get(use)
             answer = walk.satisfies(use)
             self._homes[use] = walk.known_home
+        walk.close()
         package.save()
         if package.problem:
             self.unread[package.name] = package

@@ -15,7 +15,7 @@ STACK_BYTES = 128 * 1024 * 1024  # reserved, not used; the parser recurses in C 
 # this size gets a block twice as large, and the rest of that holds the whole walk.
 FIRST_FRAME_SLOTS = 1 << 17
 
-_OBJECTS_WORTH_COLLECTING = 100_000
+_OBJECTS_WORTH_COLLECTING = 300_000
 _SECONDS_DEAF = 0.2  # on Windows, Ctrl-C is heard only between waits
 
 
@@ -31,7 +31,7 @@ def with_deep_stack(work: Callable[[], T]) -> T:
     run.__code__ = run.__code__.replace(co_stacksize=FIRST_FRAME_SLOTS)
     limit, collecting = sys.getrecursionlimit(), gc.isenabled()
     if collecting and gc.get_count()[0] > _OBJECTS_WORTH_COLLECTING:
-        gc.collect(0)  # what the last walk left. The command line leaves it until now, and so never frees the final one
+        gc.collect(0)  # what searches on other Pythons left, so that the walk can use their memory
     sys.setrecursionlimit(max(limit, RECURSION_LIMIT))
     gc.disable()  # the walk makes millions of objects that all stay alive, and collecting doubles its time
     try:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 
 from torchpin.database import import_tables
@@ -25,15 +25,14 @@ _TEST_SETUP = "conftest.py"  # pytest runs it before the tests, in their interpr
 _ACTIONS = (nodes.Expr, nodes.If, nodes.For, nodes.With)
 
 
-def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> MentionIndex:
-    """What the project mentions, with nothing known about any package."""
-    with project_sources(store, code) as sources:
-        walk = Walk(target, {}, None, sources, patterns=None)
+def read_alone(store: Store, target: Target, code: Sequence[SourceFile]) -> tuple[MentionIndex, list[str]]:
+    """Return what the project mentions, with no package known, and the minor Pythons on which that is the same."""
+    with project_sources(store, code) as sources, closing(Walk(target, {}, None, sources, patterns=None)) as walk:
         list(run_main_code(walk, code))
         walk.skims = True  # every body is run once anyway, and no package's object is there to be passed on
         _run_uncalled(walk, code)
         run_side_files(walk, code)
-    return walk.recorder.mentions()
+        return walk.recorder.mentions(), [] if walk.saw_version else walk.stdlib.pythons_alike()
 
 
 @contextmanager

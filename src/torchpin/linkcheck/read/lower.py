@@ -1,11 +1,12 @@
 """Lowers Python's syntax tree to the nodes that the walk runs."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from torchpin.linkcheck import guesses, nodes
 from torchpin.linkcheck.nodes import Block, Expression, Expressions, Statement
 from torchpin.linkcheck.read.annotations import class_names
+from torchpin.linkcheck.read.skeleton import Skeleton
 
 OPAQUE = nodes.Opaque()
 NONE = nodes.Const(None)
@@ -35,18 +36,26 @@ def _fields(body: Iterable[ast.stmt]) -> tuple[str, ...]:
 
 
 class Lowering:
-    """`cut` says that the tree came from `skeleton.without_bodies`."""
+    """`skeleton` is given if the tree came from its text."""
 
-    def __init__(self, *, cut: bool = False, annotations_run: bool = False, skipped_lines: int = 0) -> None:
+    def __init__(
+        self, *, skeleton: Skeleton | None = None, annotations_run: bool = False, skipped_lines: int = 0
+    ) -> None:
         self._skipped = skipped_lines
-        self._cut = cut
+        self._skeleton = skeleton
         self._annotations_run = annotations_run
         self._yields = False
         self._guards = 0  # calls so far that ask about the environment
         self._stored: list[str] = []  # the names assigned so far
 
     def block(self, body: Iterable[ast.stmt]) -> Block:
-        return tuple([_unless_lazy(node, lowered) for node in body if (lowered := self._statement(node))])
+        block: list[Statement] = []
+        for node in body:
+            if self._skeleton and isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+                block += self._put_back(node, self._skeleton)
+            elif lowered := self._statement(node):
+                block.append(_unless_lazy(node, lowered))
+        return tuple(block)
 
     def function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> nodes.Code:
         takes = node.args
@@ -131,16 +140,19 @@ class Lowering:
     def _definition(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> nodes.FunctionDef:
         header = [*node.args.defaults, *filter(None, node.args.kw_defaults)]
         last_line = self._skipped + (node.end_lineno or 0)
-        if self._cut:
-            match node.body[0]:
-                case ast.Expr(value=ast.Constant(value=int(marker))):
-                    last_line = marker
-                case _:
-                    raise SyntaxError("a function escaped the cut")
-        elif self._annotations_run:
+        if self._annotations_run:
             header += [each.annotation for each in node.args.args + node.args.kwonlyargs if each.annotation]
         decorators, uses = self._all(node.decorator_list), self._opaque(header).parts if header else ()
         return nodes.FunctionDef(self._skipped + node.lineno, node.name, last_line, decorators, uses)
+
+    def _put_back(self, node: ast.FunctionDef | ast.AsyncFunctionDef, skeleton: Skeleton) -> Iterator[Statement]:
+        """Yield the functions that this empty one stands for. Its decorators are the first one's."""
+        if node.lineno not in skeleton.functions:
+            raise SyntaxError("a function escaped the cut")
+        decorators = self._all(node.decorator_list)
+        for name, line, last_line, header in skeleton.functions[node.lineno]:
+            yield nodes.FunctionDef(line, name, last_line, decorators, tuple([_looked_up(use, line) for use in header]))
+            decorators = ()
 
     def _with(self, node: ast.With | ast.AsyncWith) -> nodes.With:
         line, body = self._skipped + node.lineno, self.block(node.body)
@@ -248,6 +260,11 @@ class Lowering:
     def _opaque(self, parts: Iterable[ast.expr]) -> nodes.Opaque:
         lowered = [part for part in self._all(parts) if type(part) not in (nodes.Const, nodes.Name) and part != OPAQUE]
         return nodes.Opaque(tuple(lowered))
+
+
+def _looked_up(dotted_name: str, line: int) -> Expression:
+    holder, dot, name = dotted_name.rpartition(".")
+    return nodes.Attribute(_looked_up(holder, line), name, line) if dot else nodes.Name(name)
 
 
 def _caught(node: ast.expr | None) -> tuple[str, ...]:

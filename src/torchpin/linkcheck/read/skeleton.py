@@ -5,6 +5,8 @@ A wrong cut leaves brackets unbalanced, and the caller then parses the whole tex
 """
 
 import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 _STRING = (
     r'"""(?:[^"\\]++|\\.|"(?!""))*+"""'
@@ -32,32 +34,49 @@ _DOTTED = re.compile(r"(?<![\w.])[A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++")
 _DEFAULT_DOTTED = re.compile(r"=\s*+([A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++)")
 
 
+class Cut(NamedTuple):
+    """A function that was cut out."""
+
+    name: str
+    first_line: int
+    last_line: int
+    header: tuple[str, ...]  # the dotted names that are looked up when it is defined
+
+
+class Skeleton(NamedTuple):
+    text: str  # one empty `def` stands for functions that follow each other with no code between
+    functions: Mapping[int, Sequence[Cut]]  # by the line of that `def`
+
+
 def without_prose(source: str) -> str:
     """Each string and comment becomes an empty string."""
     return _INERT_TEXT.sub('""', source)
 
 
-def without_bodies(source: str, annotations_run: bool) -> str | None:
-    """Each function becomes `def name(_=(dotted names in its header)): LAST_LINE`. None: cannot be told."""
+def without_bodies(source: str, annotations_run: bool) -> Skeleton | None:
+    """Return None if the functions cannot be told from the rest."""
     text = "\n" + source
-    pieces = []
-    position = line = 0
+    pieces: list[str] = []
+    functions: dict[int, list[Cut]] = {}
+    neighbours: list[Cut] = []
+    position, line, indent = 0, 0, None
     names = _DOTTED if annotations_run else _DEFAULT_DOTTED
     while True:
         before = _UP_TO_DEF.match(text, position)
         assert before  # the pattern also matches nothing
         pieces.append(before[0])
         if before.end() == len(text):
-            return "".join(pieces)[1:]
+            return Skeleton("".join(pieces)[1:], functions)
         function = _DEF.match(text, before.end())
         if function is None:
             return None
-        height = function[0].count("\n")
-        line += before[0].count("\n") + height
-        header = function["header"]
-        default = ""
-        if "." in header and "lambda" not in header:
-            used = dict.fromkeys(names.findall(_INERT_TEXT.sub("", header)))
-            default = f"_=({','.join(used)},)" if used else ""
-        pieces.append(f"\n{function['indent']}def {function['name']}({default}):{line}" + "\n" * (height - 1))
-        position = function.end()
+        height, first = text.count("\n", *function.span()), line + before[0].count("\n") + 1
+        line, header = first + height - 1, function["header"]
+        if before[0] or function["indent"] != indent:
+            neighbours = functions[first] = []
+            pieces.append(f"\n{function['indent']}def {function['name']}():pass" + "\n" * (height - 1))
+        else:
+            pieces.append("\n" * height)
+        used = names.findall(_INERT_TEXT.sub("", header)) if "." in header and "lambda" not in header else ()
+        neighbours.append(Cut(function["name"], first, line, tuple(dict.fromkeys(used))))
+        position, indent = function.end(), function["indent"]

@@ -18,7 +18,7 @@ from torchpin.linkcheck.read.syntax import Feature, features
 K = TypeVar("K")
 V = TypeVar("V")
 
-_FILES_KEPT = 32  # decoded, and split into lines
+_FILES_KEPT = 8  # decoded, and split into lines
 
 
 class _Parsed(Struct, array_like=True):
@@ -81,7 +81,10 @@ class Source:
         return known.get(first) or self._once(known, first, search) or Borrowed()
 
     def features(self, python: tuple[int, ...]) -> tuple[Feature, ...]:
-        return self._once(self._parsed.features, python, lambda text: features(text, python)) or ()
+        known = self._parsed.features
+        if any(older <= python and not found for older, found in known.items()):
+            return ()
+        return self._once(known, python, lambda text: features(text, python)) or ()
 
     def attributes_of(self, variable: str) -> tuple[str, ...]:
         """Each `name` that the text has as `variable.name`, sorted."""

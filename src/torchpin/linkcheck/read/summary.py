@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from importlib.util import decode_source
 
 from msgspec import Struct
@@ -10,7 +11,7 @@ from msgspec import Struct
 from torchpin.linkcheck.nodes import Block, Code
 from torchpin.linkcheck.read.encoded import as_block, encoded
 from torchpin.linkcheck.read.lower import Lowering, dotted
-from torchpin.linkcheck.read.skeleton import without_bodies
+from torchpin.linkcheck.read.skeleton import Skeleton, without_bodies
 from torchpin.parsing.tree import UNPARSABLE, parse_any_version
 
 LARGEST_MODULE = 4_000_000  # bytes
@@ -35,9 +36,9 @@ class Link(Struct, frozen=True, array_like=True):
     conditional: bool
 
 
-class Summary(Struct, frozen=True, array_like=True):
+class Summary(Struct, frozen=True, array_like=True, dict=True):
     encoded_body: bytes | Block
-    names: frozenset[str]  # bound anywhere at the top level, for type checkers too
+    joined_names: str  # few modules are asked for their names, and a set takes ten times the memory
     stars: tuple[tuple[int, str], ...]  # `import *` at run time
     links: dict[str, Link]  # imports that only a type checker follows
     declared_stars: tuple[tuple[int, str], ...]  # `import *` that only a type checker follows
@@ -47,6 +48,11 @@ class Summary(Struct, frozen=True, array_like=True):
     hooks_imports: bool  # touches sys.meta_path or __path__
     extends_path: bool  # touches sys.path
     reaches_callers: bool  # touches the globals of a calling frame
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        """Those that are bound anywhere at the top level, for type checkers too."""
+        return frozenset(self.joined_names.split())
 
     @property
     def body(self) -> Block:
@@ -76,26 +82,24 @@ def summarise(source: str, *, stub: bool = False) -> Summary | None:
     if len(source) > LARGEST_MODULE:
         return None
     annotated = not stub and annotations_run(source)
-    skeleton = without_bodies(source, annotated)
-    for text in (skeleton, source):
-        if text is None:
-            continue
+    cut = without_bodies(source, annotated)
+    for skeleton in (cut, None) if cut else (None,):
         try:
-            tree = parse(text)
-            body = () if stub else Lowering(cut=text is skeleton, annotations_run=annotated).block(tree.body)
-            found = _Declarations()
+            tree = parse(skeleton.text if skeleton else source)
+            body = () if stub else Lowering(skeleton=skeleton, annotations_run=annotated).block(tree.body)
+            found = _Declarations(skeleton)
             found.read(tree.body, typing_only=stub, conditional=False)
         except UNPARSABLE:
             continue
         return Summary(
             encoded(body),
-            frozenset(found.names),
+            " ".join(sorted(found.names)),
             tuple(found.stars),
             found.links,
             tuple(found.declared_stars),
             found.exported if source.count("__all__") == 1 else None,
             frozenset(name.strip() for names in _GLOBAL.findall(source) for name in names.split(",")),
-            _writes_in_functions(source, skeleton or ""),
+            _writes_in_functions(source, cut.text if cut else ""),
             "meta_path" in source or "declare_namespace" in source or bool(_CHANGES_PATH.search(source)),
             "sys.path" in source or "addsitedir" in source,
             "f_globals" in source,
@@ -131,7 +135,8 @@ def _is_for_type_checkers(test: ast.expr) -> bool:
 
 
 class _Declarations:
-    def __init__(self) -> None:
+    def __init__(self, skeleton: Skeleton | None) -> None:
+        self._functions = skeleton.functions if skeleton else {}
         self.names: set[str] = set()
         self.stars: list[tuple[int, str]] = []
         self.links: dict[str, Link] = {}
@@ -141,6 +146,8 @@ class _Declarations:
     def read(self, body: Iterable[ast.stmt], typing_only: bool, conditional: bool) -> None:
         for node in body:
             match node:
+                case ast.FunctionDef() if node.lineno in self._functions:
+                    self.names.update(function.name for function in self._functions[node.lineno])
                 case ast.FunctionDef() | ast.ClassDef() | ast.AsyncFunctionDef():
                     self.names.add(node.name)
                 case ast.ImportFrom():

@@ -22,20 +22,20 @@ _CONTAINERS = frozenset({"list", "dict", "tuple", "set", "frozenset", "type"})
 _TYPES = _CONTAINERS | {"str", "int", "float", "bool", "bytes"}
 
 # Text that each version's features must contain, so that most files need no second parse. A pattern that starts with
-# plain text is searched for much faster.
+# plain text is searched for much faster, and the more so the rarer its first letter is.
 _CODE_HINTS = [
     ((3, 8), re.compile(r":=")),
     ((3, 8), re.compile(r"/(?<=[\s,]/)\s*+[,)]")),
     ((3, 10), re.compile(r"\n *+case [^\n=]{1,200}:")),
-    ((3, 11), re.compile(r"except ?\*")),
+    ((3, 11), re.compile(r"xcept ?\*")),
     ((3, 12), re.compile(r"\n *+(?:type \w++(?:\[| =)|(?:def|class) \w++\[)")),
     ((3, 13), re.compile(r"\n *+(?:type|def|class) \w++\[[^(]{0,200}=")),
-    ((3, 14), re.compile(r"except\*? [\w.]++,")),
+    ((3, 14), re.compile(r"xcept\*? [\w.]++,")),
     ((3, 14), re.compile(r"""t(?<=[ (\[=]t)["']""")),
     ((3, 15), re.compile(r"lazy(?<![\w.]lazy) (?:import|from) ")),
 ]
 _ANNOTATION_HINTS = [
-    ((3, 9), re.compile(r"[:>] (?:\w+\[)?(?:list|dict|tuple|set|frozenset|type)\[")),
+    *(((3, 9), re.compile(rf"{start} (?:\w++\[)?(?:list|dict|tuple|set|frozenset|type)\[")) for start in ":>"),
     ((3, 10), re.compile(r"\| (?:None|str|int|float|bool|bytes)\b")),
 ]
 _IN_FIELD = r"(?!\1)[^\n\\{}]"

@@ -115,7 +115,8 @@ def store(frame: Frame, holder: Value, name: Value, value: Value) -> None:
 
 def own_name(frame: Frame, module: Module, name: str, seen: tuple[Module, ...] = ()) -> Value:
     """UNSET when the module has not bound it."""
-    frame.walk.changes.note_read(frame, module.names, name)
+    if not frame.importing:  # spares a call in the walk's busiest function
+        frame.walk.changes.note_read(frame, module.names, name)
     value = module.names.get(name, UNSET)
     if value is UNSET:
         return _starred_name(frame, module, name, seen) if module.fallbacks else UNSET

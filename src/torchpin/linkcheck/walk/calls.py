@@ -259,7 +259,8 @@ def run_function(frame: Frame, function: Function, given: Arguments, written: Us
     fuel = PROJECT_FUEL if function.module.local else frame.fuel - _cost(frame, given)
     if code is None or (result := runs.result_of(frame, function, code, given, fuel)) is None:
         return not_followed(frame, function, given)
-    faults = [gates.charged_to_caller(frame, _as_written(fault, written)) for fault in result.faults]
     deferred = code.runs_later  # a generator or coroutine runs later, if at all, and outside the caller's try
-    frame.inherit((fault for fault in faults if fault.use or not deferred), MAYBE if deferred else SURE)
+    if result.faults:
+        faults = [gates.charged_to_caller(frame, _as_written(fault, written)) for fault in result.faults]
+        frame.inherit((fault for fault in faults if fault.use or not deferred), MAYBE if deferred else SURE)
     return DATA if deferred else result.value

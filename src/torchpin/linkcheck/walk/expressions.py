@@ -8,7 +8,7 @@ from typing import Any
 
 from torchpin.linkcheck import nodes
 from torchpin.linkcheck.nodes import Expression
-from torchpin.linkcheck.walk import attributes, calls, launchers, statements
+from torchpin.linkcheck.walk import attributes, calls, launchers, recorder, statements
 from torchpin.linkcheck.walk.frame import DOUBT, MAYBE, Frame
 from torchpin.linkcheck.walk.modules import folders, lending, libraries
 from torchpin.linkcheck.walk.objects import hints, suspects
@@ -36,12 +36,13 @@ _BUILTINS = {name: External(f"builtins.{name}") for name in [*dir(builtins), "ex
 
 
 def evaluate(frame: Frame, node: Expression) -> Value:
-    if frame.module.local and type(node) is not nodes.Call and not _is_own_method(frame, node):
+    kind = type(node)
+    if frame.module.local and kind in recorder.NOTED and not _is_own_method(frame, node):
         frame.walk.recorder.expression(frame, node)
     if type(node) is nodes.Const:
         return node.value
     frame.walk.steps += 1
-    value = _EXPRESSIONS[type(node)](frame, node)
+    value = _EXPRESSIONS[kind](frame, node)
     if type(value) is bool and isinstance(node, nodes.Name | nodes.Attribute):
         held, tests = frame.walk.flags.get(node.id if isinstance(node, nodes.Name) else node.name, (None, []))
         if held is value:

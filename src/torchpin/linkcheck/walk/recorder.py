@@ -24,6 +24,8 @@ _Body = tuple[Module, int]  # with the first line of a function, or 0
 _Site = tuple[Module, int, Certainty, frozenset[str], bool]  # a body, and how surely a point in it is reached
 _Notes = dict[tuple[str, CallShape | None], "array[int]"]  # each is a site's number times _LINES, plus a line
 
+NOTED = frozenset({nodes.Name, nodes.Attribute, nodes.Const})  # by `Recorder.expression`
+
 _LINES = 1 << 32
 
 
@@ -263,11 +265,14 @@ def _split(node: nodes.Expression) -> tuple[str, str]:
 
 
 def _test_for(patterns: Collection[str]) -> Callable[[str, CallShape | None], bool]:
-    of_names = [UsePattern(pattern) for pattern in patterns if not pattern.startswith('"')]
+    by_word: dict[str, list[UsePattern]] = defaultdict(list)  # a word that each match has; "" if there is none
+    for pattern in (UsePattern(text) for text in patterns if not text.startswith('"')):
+        by_word[pattern.words[-1] if pattern.words else ""].append(pattern)
 
     @lru_cache(20_000)
     def fits_any(name: str, call: CallShape | None) -> bool:
-        return any(pattern.fits_call(call) and pattern.fits_name(name) for pattern in of_names)
+        likely = [pattern for word in ("", *name.split(".")) for pattern in by_word.get(word, ())]
+        return any(pattern.fits_call(call) and pattern.fits_name(name) for pattern in likely)
 
     return fits_any
 

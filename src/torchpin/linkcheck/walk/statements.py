@@ -53,9 +53,10 @@ _EXITS = frozenset({External("sys.exit"), External("os._exit"), External("builti
 
 def run(frame: Frame, block: Block) -> Flow:
     frame.walk.spend(len(block))
+    is_local = frame.module.local
     for statement in block:
         frame.line = statement.line
-        if frame.module.local:
+        if is_local:
             frame.walk.recorder.statement(frame, statement)
         flow = _STATEMENTS[type(statement)](frame, statement)
         if flow:
@@ -145,12 +146,10 @@ def _define_function(frame: Frame, node: nodes.FunctionDef) -> None:
         function.overloads = (*earlier.target.overloads, earlier.target)
     if frame.module.local:
         frame.walk.uncalled.functions.append(function)
-    frame.bind(node.name, _decorated(frame, function, node.decorators))
+    frame.bind(node.name, _decorated(frame, function, node.decorators) if node.decorators else function)
 
 
 def _decorated(frame: Frame, target: Value, decorators: Expressions) -> Value:
-    if not decorators:
-        return target
     return Decorated(target, [expressions.evaluate_decorator(frame, decorator) for decorator in decorators])
 
 
@@ -163,6 +162,7 @@ def _define_class(frame: Frame, node: nodes.ClassDef) -> None:
     for base in bases:
         if type(base) is Class:
             base.subclasses += 1
+    frame.walk.defined.append(made)
     handlers.note_exception_class(frame, made)
     run(frame.inner(made.names), node.body)
     for member in made.names.values():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 
@@ -37,6 +38,7 @@ from torchpin.linkcheck.walk.values import (
 from torchpin.model.target import Target
 
 MOST_STEPS = 10_000_000  # statements and expressions; a count and not a time, so that answers repeat
+_STEPS_WORTH_COLLECTING = 1_000_000
 
 
 class OutOfSteps(Exception):
@@ -55,6 +57,7 @@ class Walk:
         python = tuple(map(int, target.python.split(".")))
         self.target = target
         self.version_info: tuple[Value, ...] = (*python, "final", 0)
+        self.saw_version = False  # some code has asked for it
         self.stdlib = import_tables.StandardLibrary(python)
         self.finder = Finder(packages, opaque, project, self.stdlib)
         self.limits_reached: dict[LimitName, dict[Hop, None]] = defaultdict(dict)  # with the places, in order
@@ -107,6 +110,20 @@ class Walk:
         self.needs: dict[str, set[str]] = defaultdict(set)
         self.imported_by_project: set[str | None] = set()
         self.uncalled = Uncalled(self)
+        self.defined: list[Module | Class] = []
+
+    def close(self) -> None:
+        """Break the cycles among its values. The garbage collector takes five times as long to free them."""
+        for holder in self.defined:
+            holder.names.clear()
+            if isinstance(holder, Class):
+                holder.order = None
+            else:
+                holder.faults, holder.fallbacks, holder.source = [], [], None
+        is_large = self.steps > _STEPS_WORTH_COLLECTING
+        vars(self).clear()
+        if is_large:
+            gc.collect(0)  # the cycles that are left, among closures and objects
 
     def spend(self, steps: int) -> None:
         self.steps += steps + 1

@@ -32,6 +32,7 @@ class Finder:
         self.path_changers: set[Package] = set()  # they put a folder of their own on sys.path
         self.folders_on_path: dict[Package, set[str]] = defaultdict(set)  # of loaded modules that touch sys.path
         self.hooks: dict[Package, list[Source]] = defaultdict(list)  # loaded modules that touch the import system
+        self.knows_the_pins = opaque is not None
         self._opaque = opaque
         self._stdlib = stdlib
         self.by_module: dict[str, list[Package]] = defaultdict(list)

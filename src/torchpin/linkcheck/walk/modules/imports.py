@@ -165,7 +165,7 @@ def _load(frame: Frame, name: str) -> Value:
             frame.fail("ModuleNotFoundError", Use("module", name, user=frame.module.owner))
             return DATA
         return External(name)
-    for end in range(len(rest) + 1):
+    for end in () if frame.importing else range(len(rest) + 1):
         walk.changes.note_read(frame, walk.aliases, ".".join([top, *rest[:end]]))
     if name in walk.aliases:
         return walk.aliases[name]
@@ -174,7 +174,8 @@ def _load(frame: Frame, name: str) -> Value:
         return _no_supplier(frame, name, removed=in_stdlib is False)
     if frame.module.local and frame.module.source and module.package:
         walk.imported_by_project.add(module.owner)
-    frame.inherit(module.faults)
+    if module.faults:
+        frame.inherit(module.faults)
     for part in rest:
         parent, full = module, f"{module.name}.{part}"
         module = walk.aliases.get(full) or _installed(frame, full, parent)
@@ -182,7 +183,8 @@ def _load(frame: Frame, name: str) -> Value:
             return _no_submodule(frame, parent, part, name)
         if type(module) is not Module:
             return AMBIENT
-        frame.inherit(module.faults)
+        if module.faults:
+            frame.inherit(module.faults)
     return module
 
 
@@ -349,7 +351,9 @@ def execute(importer: Frame, module: Module, as_script: bool = False) -> None:
     frame = Frame(walk, module, module.names)
     frame.importing = not module.local
     frame.fuel = calls.PROJECT_FUEL if module.local else calls.IMPORT_FUEL
-    _check_syntax(frame, module.source)
+    walk.defined.append(module)
+    if walk.finder.knows_the_pins:  # no other walk reports faults of syntax
+        _check_syntax(frame, module.source)
     saved = walk.import_doubts, walk.lookup_doubts, walk.asking, walk.active, walk.decorating, walk.found_in_table
     walk.asking, walk.active, walk.decorating = set(), set(), 0
     module.running = True

@@ -60,6 +60,7 @@ def attribute(frame: Frame, holder: External, name: str, exception: str) -> Valu
     walk, full = frame.walk, f"{holder.name}.{name}"
     match full:
         case "sys.version_info":
+            walk.saw_version = True
             return walk.version_info
         case "sys.platform":
             return _PLATFORMS[walk.target.system][0]
@@ -116,6 +117,11 @@ def call(frame: Frame, callee: External, given: Arguments) -> Value:
     if name.startswith(("importlib.", "ctypes.")):
         frame.walk.import_doubts += 1
     return AMBIENT if _ABOUT_THE_ENVIRONMENT.match(name) else result
+
+
+def _python_version(frame: Frame, *_: object) -> Value:
+    frame.walk.saw_version = True
+    return frame.walk.target.python
 
 
 def _padded(given: Arguments) -> list[Value]:
@@ -350,5 +356,5 @@ _CALLS: dict[str, Callable[..., Value]] = {
     "os.getenv": _environment_variable,
     "os.environ.setdefault": _set_default_variable,
     "platform.system": lambda frame, *_: _PLATFORMS[frame.walk.target.system][2],
-    "platform.python_version": lambda frame, *_: frame.walk.target.python,
+    "platform.python_version": _python_version,
 }
