@@ -34,7 +34,7 @@ FRESH_SECONDS = 600
 SETTLED_SECONDS = 86_400  # for a page fetched after the date that is asked about: only a yank can change the answer
 METADATA_LIMIT = 16 << 20
 
-_ARCHIVES_KEPT = 256  # about one set of pins: the directory of a large wheel takes megabytes
+_ARCHIVES_KEPT = 2048  # more than any set of pins, or its small wheels would be fetched twice
 _LONG_AGO = 1.0  # so that nothing which rests on an absent page is fresh in a later run
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.2, text/html;q=0.1"
 _PAGES, _DECLARED = "page-4", "declared-1"
