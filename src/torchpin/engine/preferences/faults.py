@@ -52,11 +52,9 @@ def vulnerabilities(draft: Draft) -> Iterator[Flaw]:
 def given_in(first: Draft) -> set[str]:
     """Return what this draft compiles, and the rules that it would meet if no rule or wheel held a package back."""
     given = {name for name, release in first.pins.items() if release.needs_compiling}
-    for rule in first.rules:
-        names = [term.name for term in rule.terms if term.name in first.pins]
-        if rule.holds({name: _unhindered(first.solution, name) for name in names}):
-            given.add(rule.finding.id)
-    return given
+    names = {term.name for rule in first.rules for term in rule.terms if term.name in first.pins}
+    unhindered = {name: _unhindered(first.solution, name) for name in sorted(names)}
+    return given | {rule.finding.id for rule in first.rules if rule.holds(unhindered)}
 
 
 def is_pythons_fault(fault: PinFault) -> bool:
