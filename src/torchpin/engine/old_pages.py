@@ -7,7 +7,7 @@ from torchpin.engine.resolver import Resolver
 from torchpin.solve.search.clauses import Avoided, Declared, Requested, SameBuild, Unusable, package_of
 from torchpin.solve.search.run import Failure
 
-_OF_A_BUILD = ("gpu", "driver")
+_OF_A_BUILD = ("gpu", "driver", "accelerator", "build")
 
 
 def rested_on_old_pages(resolver: Resolver, outcome: Draft | Failure, keep: Mapping[str, str]) -> bool:
